@@ -81,20 +81,20 @@ def _plain(value: Any, deep: bool = True) -> Any:
     if isinstance(value, str | int | float | os.PathLike | None):
         return str(value)
     settings = vars(value) if isinstance(value, Namespace | SimpleNamespace) else _constructor_values(value)
-    return _weights(value) or [type(value).__name__, _plain(settings, deep=False) if deep else None]
+    return weights_of(value) or [type(value).__name__, _plain(settings, deep=False) if deep else None]
 
 
-def _weights(value: object) -> list[str]:
+def weights_of(value: object) -> list[str]:
     """Digests of an array, a tensor, a torch network or an SB3 model. Anything else has none."""
     if isinstance(value, np.ndarray | np.generic):
         return [] if value.dtype.hasobject else [f"{value.shape} {_digest(value.tobytes())}"]
     if (torch := sys.modules.get("torch")) is None:
         return []
     if isinstance(value, torch.Tensor):
-        return _weights(value.detach().cpu().double().numpy())
+        return weights_of(value.detach().cpu().double().numpy())
     network = value if isinstance(value, torch.nn.Module) else inspect.getattr_static(value, "policy", None)
     parts = network.state_dict().values() if isinstance(network, torch.nn.Module) else ()
-    return [digest for part in parts for digest in _weights(part)]
+    return [digest for part in parts for digest in weights_of(part)]
 
 
 def _in_memory(contender: Contender) -> list[Any]:
@@ -104,7 +104,10 @@ def _in_memory(contender: Contender) -> list[Any]:
     counters = {step.argval for step in steps if step.opname == "STORE_GLOBAL"}
     constants = [(name, value) for name, value in named.items() if isinstance(value, str | int | float)]
     held = vars(contender.agent).values() if contender.agent is not None else ()
-    return [*map(_weights, (*held, *named.values())), [pair for pair in constants if pair[0] not in counters]]
+    return [
+        *map(weights_of, (*held, *named.values())),
+        [pair for pair in constants if pair[0] not in counters],
+    ]
 
 
 def _notebook_cells(kind: type) -> list[list[str]]:

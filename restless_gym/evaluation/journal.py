@@ -1,7 +1,7 @@
 """A results folder while work goes on. Each finished task is one file, which appears whole or not at all.
 
 progress/<identity>/ holds <first episode>-<end>.npz for played episodes, tuning.npz for a search's trials,
-and files.npz for the digests of the user's files behind them.
+and files.npz for the digests of the user's files behind them, and of what they use of the running script.
 """
 
 import json
@@ -22,6 +22,7 @@ from filelock import FileLock, Timeout
 from restless_gym.errors import InputError
 from restless_gym.evaluation.identity import file_digest, identity, users_files
 from restless_gym.evaluation.job import Job
+from restless_gym.evaluation.script import digest_of_use, script_file
 from restless_gym.evaluation.tasks import Done
 from restless_gym.evaluation.tuning import Trials
 from restless_gym.results import storage
@@ -41,6 +42,7 @@ class Journal(ExitStack):
         self._folder, self._progress, self._say = folder, folder / "progress", say
         self._digest = cache(file_digest)  # A file that is edited during the run keeps its first digest.
         self._files: dict[Job, dict[str, str | None]] = {}
+        self._uses: dict[Job, str | None] = {}
         if os.path.isfile(folder):
             raise InputError(f"{folder} is a file; give a folder for the results")
         if storage.holds_results(folder):
@@ -59,6 +61,7 @@ class Journal(ExitStack):
         job.identity = identity(job)
         place = self._progress / job.identity
         self._files[job] = {file: self._digest(file) for file in users_files(job)}
+        self._uses[job] = digest_of_use(job) if script_file() in self._files[job] else None
         if place.exists() and not self._restored(job, place):
             self._say(f"{job.label} on {job.env} has changed since its work was stored, so it starts afresh.")
             with storage.writing_to(self._folder):
@@ -69,7 +72,9 @@ class Journal(ExitStack):
     def _restored(self, job: Job, place: Path) -> bool:
         if (stored := _read(place / "files.npz")) is None:
             return False
-        files = json.loads(stored["digests"].item())
+        files, use = json.loads(stored["digests"].item())
+        if use is not None and use == self._uses[job]:
+            files.pop(script_file(), None)
         if any(self._digest(file) != digest for file, digest in files.items()):
             return False
         self._files[job] |= files
@@ -117,7 +122,7 @@ class Journal(ExitStack):
         new = {file: self._digest(file) for file in users_files(job) if file not in self._files[job]}
         if new or always:
             self._files[job] |= new
-            self._write(job, "files", digests=json.dumps(self._files[job]))
+            self._write(job, "files", digests=json.dumps([self._files[job], self._uses[job]]))
 
     def _write(self, job: Job, name: str, **arrays: Any) -> None:
         draft = self._progress / job.identity / "draft"

@@ -9,6 +9,7 @@ import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import pytest
@@ -205,6 +206,57 @@ def test_an_edited_notebook_cell_counts(marks, monkeypatch):
         exec(compile(cell, "<cell>", "exec"), namespace := {"__name__": "__main__"})
         compare([namespace["Stay"]()], out="out")
         assert marks() == played
+
+
+SCRIPT = """
+import os
+import restless_gym as rg
+
+RARE = [0.0]
+
+
+def rarely():
+    return RARE[0] > 1
+
+
+class Mine(rg.Agent):
+    chance = 0.0
+
+    def reset(self, problem, rng):
+        with open(os.environ["MARKS"], "a") as marks:
+            marks.write(".")
+
+    def act(self, obs):
+        return int(rarely())
+
+
+def main():
+    results = rg.compare("RestlessChannel-v0", [Mine()], 12, env_kwargs={"horizon": 30}, out="out")
+
+
+main()
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "played"),
+    [
+        ("import os", "# A comment moves every line.\nimport os", sample(12)),
+        ('out="out")', 'out="out")\n    print(len(results.episodes))', sample(12)),
+        ("[Mine()], 12", '[Mine(), "random"], 15', sample(12) + 3),
+        ("def main", "class Another(Mine):\n    pass\n\n\ndef main", sample(12)),
+        ("[0.0]", "[0.5]", 12),
+        ("> 1", "> 2", 12),
+        ("\nmain()", "\nMine.chance = 1e-9\nmain()", 12),
+    ],
+)
+def test_only_what_an_agent_uses_of_its_script_counts(marks, monkeypatch, old, new, played):
+    for text, expected in [(SCRIPT, 12), (SCRIPT.replace(old, new), played)]:
+        (path := Path("script.py").resolve()).write_text(text)
+        monkeypatch.setitem(sys.modules, "__main__", script := ModuleType("__main__"))
+        script.__file__ = str(path)
+        exec(compile(text, path, "exec"), vars(script))
+        assert marks() == expected
 
 
 def test_a_changed_process_is_found_although_the_arm_played_pays_the_same(tmp_path):
