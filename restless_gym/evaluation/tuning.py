@@ -69,7 +69,10 @@ def plays_again(contender: Contender, scenario: Scenario, seed: int, trials: Tri
 
 class _Search:
     def __init__(self, contender: Contender, scenario: Scenario, seed: int, so_far: Trials, deadline: float):
-        self.contender, self.scenario, self.seed, self.deadline = contender, scenario, seed, deadline
+        self.contender, self.scenario, self.deadline = contender, scenario, deadline
+        # A table pays the same under every seed, so it gets the same settings too. The seed then moves only
+        # the scored runs, whose variation the intervals include.
+        self.seed = 0 if scenario.windows else seed
         self.regrets = {point: list(values) for point, values in so_far.regrets.items()}
         self.space = list(contender.space.values())
         self.has_played = False

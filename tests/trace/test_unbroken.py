@@ -155,6 +155,12 @@ def test_tuning_plays_the_first_part_unbroken_and_ignores_a_wild_value():
     assert results.info.agents[0].settings == {"steps": 64}
 
 
+def test_a_table_is_tuned_alike_under_every_seed():
+    first, second = (compared(["recency,tuned"], run={"seed": seed}) for seed in (1, 2))
+    assert first.info.agents[0].settings == second.info.agents[0].settings
+    assert not np.array_equal(totals(first), totals(second))
+
+
 def test_resuming_and_workers_change_nothing(tmp_path, monkeypatch, capsys):
     agents, whole = ["recency,tuned", Rotating()], compared(["recency,tuned", Rotating()])
     monkeypatch.setattr(tasks, "TASK_SECONDS", 0)
