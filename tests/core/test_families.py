@@ -182,8 +182,9 @@ def test_text_is_the_distribution(text, value):
 @pytest.mark.parametrize(
     ("name", "settings", "message"),
     [
-        ("GP", {"noise_share": Uniform(0, 1.001)}, r"can draw noise_share=1.001, and then noise_share is"),
-        ("GP", {"length_scale": Uniform(0, 9)}, "at least 1e-06"),
+        ("GP", {"noise_share": Uniform(0, 1.001)}, r"can draw noise_share=1.001, .* is 1.001;"),
+        ("GP", {"noise_share": LogUniform(0.07, 1.2)}, r"can draw noise_share=1.2, .* is 1.2;"),
+        ("GP", {"length_scale": Uniform(0, 9)}, "can draw length_scale=0, .*at least 1e-06"),
         ("GPRough", {"alpha": Uniform(1, 2.001)}, "can draw alpha=2.001"),
         ("GP", {"kernel": Choice(["exponential", "matern25"])}, "did you mean 'matern52'"),
         ("GP", {"kernel": Choice(["matern52", "fractional"]), "length_scale": 9}, "has no length_scale"),

@@ -57,14 +57,13 @@ class LawFamily:
 
     def law(self, point: Point, horizon: int | None = None) -> Process:
         """The law at this point, ready to be sampled if there is a `horizon`."""
-        values = self.values(point)
         try:
-            law = self._build(**{**self._fixed, **self._with_means(values)})
-            if horizon is not None:
-                law.prepare(horizon)
-        except InputError as error:
-            drawn = " with ".join(f"{name}={_brief(value)}" for name, value in values.items())
-            raise InputError(f"{self} can draw {drawn}, and then {error}") from None
+            law = self._law_with(self.values(point), horizon)
+        except InputError:
+            # A corner lies just inside the ends that the user gave. If those fail too, they read better.
+            ends = self.values({keyword: np.round(share, 9) for keyword, share in point.items()})
+            self._law_with({name: _rounded(value) for name, value in ends.items()}, horizon)
+            raise
         if law.reacts():
             raise InputError(f"the keywords of arms that react cannot be drawn, as {self} is; give one value")
         return law
@@ -103,6 +102,16 @@ class LawFamily:
 
     def __str__(self) -> str:
         return " with ".join(map(str, self.keywords))
+
+    def _law_with(self, values: dict[str, object], horizon: int | None) -> Process:
+        try:
+            law = self._build(**{**self._fixed, **self._with_means(values)})
+            if horizon is not None:
+                law.prepare(horizon)
+        except InputError as error:
+            drawn = " with ".join(f"{name}={_brief(value)}" for name, value in values.items())
+            raise InputError(f"{self} can draw {drawn}, and then {error}") from None
+        return law
 
     def _numbers(self) -> list[Keyword]:
         return [keyword for keyword in self.keywords if keyword.numeric]
@@ -176,7 +185,13 @@ def _alike(codes: np.ndarray) -> list[np.ndarray]:
     return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
 
 
+def _rounded(value: object) -> object:
+    if isinstance(value, list):
+        return list(map(_rounded, value))
+    return float(f"{value:.12g}") if isinstance(value, float) else value
+
+
 def _brief(value: object) -> str:
     if isinstance(value, list):
         return f"[{','.join(map(_brief, value[:5]))}{',...' * (len(value) > 5)}]"
-    return f"{value:.6g}" if isinstance(value, float) else as_text(value)
+    return f"{value:.12g}" if isinstance(value, float) else as_text(value)

@@ -115,6 +115,10 @@ def _numbers(axes: str, value: ArrayLike) -> np.ndarray:
     # A broadcast array can be far larger than the memory it takes, so count before converting.
     if isinstance(value, np.ndarray) and value.size > MAX_ENTRIES:
         raise InputError(f"{axes} holds {value.size:,} numbers; give at most {MAX_ENTRIES:,}")
+    if isinstance(value, str):
+        raise InputError(
+            f"{axes} is the text {reprlib.repr(value)}; in Python, load a file and pass its array"
+        )
     try:
         return np.asarray(value).astype(np.float64, casting="same_kind", copy=False)
     except (TypeError, ValueError):
