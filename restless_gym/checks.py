@@ -12,6 +12,8 @@ import numpy as np
 from restless_gym.errors import InputError, unknown_name
 from restless_gym.limits import MAX_PAYOFF, MAX_VALUES
 
+_MOST_AXES = 8  # A list may hold itself.
+
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:
     """An integer from `low` to `high`. People type 1e6 for a million, so whole floats pass."""
@@ -48,7 +50,7 @@ def _float_or_inf(number: Any) -> float:
 
 def real_array(name: str, value: Any, ndim: int) -> np.ndarray:
     """A fresh float64 array of finite numbers with `ndim` axes."""
-    _check_length(name, value)
+    check_length(name, value)
     try:
         array = np.array(value, dtype=np.float64, order="C")
     except (TypeError, ValueError, OverflowError):
@@ -65,11 +67,22 @@ def real_array(name: str, value: Any, ndim: int) -> np.ndarray:
     return array
 
 
-def _check_length(name: str, value: Any) -> None:
-    """A range or a broadcast array can be far larger than the memory it takes, so count before copying."""
-    count = value.size if isinstance(value, np.ndarray) else len(value) if isinstance(value, range) else 0
-    if count > MAX_VALUES:
-        raise InputError(f"{name} holds {count:,} numbers, past the limit of {MAX_VALUES:,}; give fewer")
+def claimed_shape(value: object) -> tuple[int, ...]:
+    """The shape that `value` would have as an array, going by its first items.
+
+    A range, a broadcast array or a list of one array can be far larger than the memory it takes, so count
+    before copying.
+    """
+    shape: list[int] = []
+    while isinstance(value, list | tuple | range) and value and len(shape) < _MOST_AXES:
+        shape.append(len(value))
+        value = value[0]
+    return (*shape, *value.shape) if isinstance(value, np.ndarray) else tuple(shape)
+
+
+def check_length(name: str, value: object, limit: int = MAX_VALUES) -> None:
+    if (count := math.prod(claimed_shape(value))) > limit:
+        raise InputError(f"{name} holds {count:,} numbers, past the limit of {limit:,}; give fewer")
 
 
 def flag(name: str, value: Any) -> bool:

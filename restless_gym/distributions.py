@@ -10,7 +10,7 @@ from itertools import islice
 
 import numpy as np
 
-from restless_gym.checks import real_number
+from restless_gym.checks import check_length, real_number
 from restless_gym.errors import InputError
 from restless_gym.limits import MAX_LAWS
 
@@ -82,9 +82,12 @@ class Choice(Distribution):
         # A set of names comes in another order in each process, which would change the draws.
         if isinstance(options, str | Set | Mapping) or not np.iterable(options):
             raise InputError(f"the options of Choice are {reprlib.repr(options)}; give them as a list")
-        self.options = tuple(map(_plain, islice(options, MAX_LAWS + 1)))
-        if not 1 <= len(self.options) <= MAX_LAWS:
+        given = list(islice(options, MAX_LAWS + 1))
+        if not 1 <= len(given) <= MAX_LAWS:
             raise InputError(f"Choice takes from 1 to {MAX_LAWS:,} options; for more, draw from a range")
+        for option in given:
+            check_length("an option of Choice", option)
+        self.options = tuple(map(_plain, given))
         if any(map(holds_distribution, self.options)):
             raise InputError("an option of Choice is itself a distribution; give plain values")
         self.numeric = all(type(option) in (int, float) for option in self.options)

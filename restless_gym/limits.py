@@ -17,9 +17,9 @@ MAX_PAYOFF = 1e100
 MAX_BYTES = 8 * 2**30
 
 
-def check_memory(what: str, size: float, mend: str) -> None:
+def check_memory(what: str, size: float, fix: str) -> None:
     """Refuse a job whose arrays, of `size` bytes, would pass MAX_BYTES."""
     if size > MAX_BYTES:
         raise InputError(
-            f"{what} would take {size / 2**30:,.1f} GiB, past the limit of {MAX_BYTES >> 30} GiB; {mend}"
+            f"{what} would take {size / 2**30:,.1f} GiB, past the limit of {MAX_BYTES >> 30} GiB; {fix}"
         )

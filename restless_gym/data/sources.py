@@ -17,6 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet
 from python_calamine import CalamineError
 
+from restless_gym.checks import claimed_shape
 from restless_gym.data.cells import Cells, check_size, clean_name, listed
 from restless_gym.data.suffixes import ARCHIVES, PARQUET, WORKBOOKS
 from restless_gym.data.text import read_text
@@ -88,8 +89,10 @@ def _read_workbook(path: Path, folder: Path, asked: list[str]) -> Cells:
 def cells_of_frame(frame: object) -> Cells:
     if not isinstance(frame, pd.DataFrame):
         array: np.ndarray = np.empty(0)
+        if len(shape := claimed_shape(frame)) == 2:
+            check_size(*shape)
         with suppress(ValueError):  # rows of unequal length
-            array = np.asarray(frame)
+            array = np.asarray(frame) if len(shape) <= 2 else array
         if array.ndim != 2:
             raise InputError("data is no table; give a file's path, a DataFrame, or an array [time, arm]")
         check_size(*array.shape)

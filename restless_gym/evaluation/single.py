@@ -39,9 +39,10 @@ def rollout(
         raise InputError("rollout plays one agent on one env; give an env id, and a single agent or model")
     (job,) = rows[0].jobs
     scenario = job.scenario.windows or job.scenario
-    shape, marks = (job.scored, scenario.horizon), np.arange(1, scenario.horizon + 1)
+    shape = (job.scored, scenario.horizon)
     size = 24 * (4 + len(scenario.measures)) * math.prod(shape) * scenario.played
     check_memory(f"a log of {math.prod(shape):,} steps", size, "ask for fewer episodes, or shorter ones")
+    marks = np.arange(1, scenario.horizon + 1)
     if job.scenario.windows:
         played = _first_run(job, scenario, marks)
     else:

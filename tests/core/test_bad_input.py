@@ -45,7 +45,7 @@ FAIR = [[0.5, 0.5], [0.5, 0.5]]
         ("", {"process": "gaussian"}, "Process subclass"),
     ],
 )
-def test_a_bad_keyword_is_named_with_its_mend(name, settings, message):
+def test_a_bad_keyword_is_named_with_its_fix(name, settings, message):
     with pytest.raises(rg.InputError, match=message):
         gym.make(f"Restless{name}-v0", **settings)
 
@@ -80,6 +80,18 @@ for job in [
     lambda: rg.sample_paths(GP, 10**6, horizon=10**6),
     lambda: rg.compare(GP, ["ucb1"], episodes=10**12),
     lambda: rg.compare(GP, ["ucb1"], episodes=10**7, env_kwargs={"n_arms": 10**4}),
+    lambda: rg.rollout(GP, "ucb1", 1, env_kwargs={"horizon": 10**9}),
+    lambda: rg.rollout("RestlessRestart-v0", "random", 10**5),
+    lambda: rg.Choice(range(10**12)),
+    lambda: rg.Choice([np.broadcast_to(0.0, 10**10)]),
+    lambda: rg.read_trace([range(10**9)] * 10),
+    lambda: gym.make(GP, budget=10**9),
+    lambda: gym.make_vec("RestlessCollapsing-v0", 10**6),
+    lambda: gym.make_vec(GP, 10**6, observation="evidence"),
+    lambda: rg.theory.whittle_indices([np.zeros((2, 1000, 1000))] * 10**4, np.zeros((2, 1000))),
+    lambda: rg.theory.lp_bound([np.eye(2)] * 2, np.eye(2), 1, n_arms=4, start=range(10**10)),
+    lambda: rg.theory.lp_bound([np.eye(2)] * 2, np.eye(2), 1, n_arms=4, horizon=10**9),
+    lambda: rg.theory.optimal_value([np.eye(2)] * 2, np.eye(2), 1, n_arms=10**5),
 ]:
     try:
         job()
@@ -141,18 +153,18 @@ def test_any_keywords_either_run_or_get_our_error(env_id, pairs):
 
 
 @pytest.mark.parametrize(
-    ("words", "mend"),
+    ("words", "fix"),
     [
         ("RestlessGP-v0 --set n_arms=2 --set length_scale=1,500", "write 1500 or [1,500]"),
         ("RestlessGP-v0 -a ucb1,random", "its own -a"),
         ("sites.csv", "RestlessTrace-v0 --set data=sites.csv"),
     ],
 )
-def test_a_slip_on_the_command_line_gets_one_line(words, mend, capsys):
+def test_a_slip_on_the_command_line_gets_one_line(words, fix, capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["compare", *words.split()])
     (line,) = capsys.readouterr().err.splitlines()
-    assert mend in line
+    assert fix in line
 
 
 @pytest.mark.parametrize("make", [gym.make, gym.make_vec, rg.describe, rg.sample_paths])

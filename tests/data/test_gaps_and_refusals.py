@@ -90,7 +90,7 @@ def test_log_of_the_played_arm_is_no_trace(tmp_path, log, missing):
         ("drop-rows", [[1.2, 2.2, 3.2], [1.4, 2.4, 3.4]], "Dropped 2 rows with gaps"),
     ],
 )
-def test_gaps_are_mended_in_time_order_and_from_the_past(tmp_path, missing, expected, note):
+def test_gaps_are_fixed_in_time_order_and_from_the_past(tmp_path, missing, expected, note):
     (tmp_path / "gaps.csv").write_text(GAPPY)
     trace = read_trace(tmp_path / "gaps.csv", missing=missing)
     assert_array_equal(trace, expected)
@@ -105,15 +105,15 @@ def test_drop_arms_names_them_and_must_leave_two(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("keywords", "mend"),
+    ("keywords", "fix"),
     [
         ({"missing": "fill"}, "'ffill'"),
         ({"columns": ["Cork", "Slgo"]}, "'Sligo'"),
         ({"time": "dat"}, "'date'"),
     ],
 )
-def test_mistyped_keyword_gets_the_nearest(keywords, mend):
-    with pytest.raises(InputError, match=f"did you mean {mend}"):
+def test_mistyped_keyword_gets_the_nearest(keywords, fix):
+    with pytest.raises(InputError, match=f"did you mean {fix}"):
         read_trace(pd.DataFrame({"date": [1, 2], "Cork": [1.5, 1], "Sligo": [0.5, 1]}), **keywords)
 
 

@@ -31,7 +31,7 @@ def changed(array, place, value):
         ({"transitions": 3}, r"shape \(\)"),
         ({"transitions": [[[1], [0, 1]]]}, "equally long lists"),
         ({"transitions": None}, "not an array of real numbers"),
-        ({"transitions": np.broadcast_to(0.5, (10**9, 2, 2, 2))}, "give at most 250,000,000"),
+        ({"transitions": np.broadcast_to(0.5, (10**9, 2, 2, 2))}, "past the limit of 250,000,000"),
         ({"transitions": np.broadcast_to(MOVES, (100_001, 2, 3, 3))}, "100,001 arms; give at most"),
         ({"rewards": PAID.T}, r"looks like \[state, action\]"),
         ({"rewards": PAID[1]}, r"rewards\[arm, action, state\]; give shape \(2, 3\)"),

@@ -7,7 +7,7 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from restless_gym.checks import real_number, whole_number
+from restless_gym.checks import check_length, real_number, whole_number
 from restless_gym.errors import InputError
 from restless_gym.limits import MAX_ARMS, MAX_PAYOFF, MAX_STATES
 from restless_gym.processes.chains import ROUNDING
@@ -112,9 +112,7 @@ def _are_states(values: np.ndarray, n_states: int) -> bool:
 
 
 def _numbers(axes: str, value: ArrayLike) -> np.ndarray:
-    # A broadcast array can be far larger than the memory it takes, so count before converting.
-    if isinstance(value, np.ndarray) and value.size > MAX_ENTRIES:
-        raise InputError(f"{axes} holds {value.size:,} numbers; give at most {MAX_ENTRIES:,}")
+    check_length(axes, value, MAX_ENTRIES)
     if isinstance(value, str):
         raise InputError(
             f"{axes} is the text {reprlib.repr(value)}; in Python, load a file and pass its array"
