@@ -44,8 +44,10 @@ from .results.results import Results as Results
 from .results.results import load_results as load_results
 from .simulator.evidence.features import feature_count as feature_count
 from .simulator.evidence.features import write_evidence as write_evidence
+from .simulator.evidence.network import apply_layer as apply_layer
 from .simulator.evidence.network import arm_network as arm_network
 from .simulator.evidence.network import score_arms as score_arms
 from .simulator.evidence.record import end_step as end_step
 from .simulator.evidence.record import new_evidence as new_evidence
 from .simulator.evidence.record import note_payoff as note_payoff
+from .simulator.evidence.running import aligned_zeros as aligned_zeros

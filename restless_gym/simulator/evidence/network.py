@@ -38,6 +38,15 @@ def arm_network(weights: Sequence[np.ndarray]) -> np.ndarray:
 
 
 @inlined
+def apply_layer(biases: np.ndarray, inputs: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    """out = biases + inputs @ weights, the same on every processor, for a network inside a compiled agent.
+
+    All four are float32 fields of NumPy records. There are 16, 32 or 64 outputs, and a multiple of 8 inputs.
+    """
+    add_products(biases, inputs, weights, out)
+
+
+@inlined
 def rectify(values: np.ndarray) -> None:
     for unit in range(WIDTH):
         values[unit] = max(values[unit], np.float32(0))

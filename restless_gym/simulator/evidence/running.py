@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from restless_gym.jit.compiling import inlined
 
@@ -10,7 +11,7 @@ from restless_gym.jit.compiling import inlined
 TINY = 1e-250
 
 
-def aligned_zeros(shape: tuple[int, ...], kind: type) -> np.ndarray:
+def aligned_zeros(shape: tuple[int, ...], kind: DTypeLike) -> np.ndarray:
     """Zeros that start on a cache line. A vector that straddles two takes twice as long to load."""
     size = math.prod(shape) * np.dtype(kind).itemsize
     room = np.zeros(size + 64, np.uint8)
