@@ -1,3 +1,4 @@
+import gc
 import math
 import os
 import subprocess
@@ -7,6 +8,7 @@ from pathlib import Path
 import numba
 import numpy as np
 import pytest
+from numba.core.codegen import JITCodeLibrary
 
 import restless_gym as rg
 from restless_gym.jit.cache import cache_on_disk
@@ -141,3 +143,57 @@ def test_multiply_add_rounds_once():
 def test_inlined_code_counts_no_references():
     with pytest.raises(Exception, match="NRT"):
         rg.inlined(lambda: np.zeros(1))()
+
+
+def test_a_users_compiled_function_may_allocate_inside_our_loop():
+    allocating = rg.compiled(lambda: np.ones(3).size)
+    assert rg.inlined(lambda: allocating())() == 3
+
+
+def test_a_helper_gets_no_machine_code_until_python_calls_it():
+    helper = rg.inlined(lambda x: x + 1)
+    assert rg.compiled(lambda x: 2 * helper(x))(1) == 4
+    assert not helper.signatures
+    (code,) = numba.typeof(helper).dispatcher.overloads.values()
+    assert not code.library.get_pointer_to_function(code.fndesc.llvm_func_name)
+    assert helper(1) == 2
+
+
+def test_a_helper_can_print(capsys):
+    helper = rg.inlined(lambda values: print(values[0], values.shape))
+    rg.inlined(lambda values: helper(values))(np.ones(1))
+    assert capsys.readouterr().out == "1.0 (1,)\n"
+
+
+def test_compiling_leaves_numba_and_the_garbage_collector_as_they_were():
+    with pytest.raises(numba.TypingError):
+        rg.compiled(lambda: object())()
+    assert gc.isenabled()
+    assert "ret" in numba.cfunc("int64(int64)")(doubled).inspect_llvm()
+    assert type(numba.njit("int64(int64)")(doubled).overloads[numba.int64,].library) is JITCodeLibrary
+
+
+# numba gives the code of min and of max one name, and tells them apart by a count within the process.
+HELPERS = """
+import numba, numpy as np
+from restless_gym import compiled
+@compiled
+def low(values, more): return min(values) + more
+@compiled
+def high(values, more): return max(values) + more
+@compiled
+def first(values): return low(values, 0)
+@compiled
+def second(values): return high(values, 0)
+@compiled
+def both(values): return low(values, 0), high(values, 0), low(values, 10)
+"""
+
+
+def test_helpers_cached_by_separate_processes_work_together(tmp_path):
+    (stand_in_package(tmp_path, 0) / "helpers.py").write_text(HELPERS)
+    start = "from restless_baselines.helpers import *; values = np.arange(1, 3); "
+    assert printed(tmp_path, start + "print(first(values))") == ["1"]
+    assert printed(tmp_path, start + "print(second(values))") == ["2"]
+    misses = "len(numba.typeof(low).dispatcher.stats.cache_misses)"
+    assert printed(tmp_path, start + f"print(*both(values), {misses})") == ["1", "2", "11", "0"]

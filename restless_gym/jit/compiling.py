@@ -9,15 +9,17 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any, NoReturn, TypeVar
 
-from numba import config, jit, njit, typeof
+from numba import config, jit, typeof
 from numba.extending import is_jitted
 
 from restless_gym.errors import InputError
 from restless_gym.jit import intrinsics
 from restless_gym.jit.cache import cache_on_disk
+from restless_gym.jit.dispatch import Entry
 from restless_gym.jit.frozen import watch
 
 _CACHED_PACKAGES = ("restless_gym", "restless_baselines")
+_OPTIONS = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _DISABLED = config.DISABLE_JIT  # type: ignore[attr-defined]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -28,7 +30,8 @@ def compiled(function: Function) -> Function:
 
     This project's own functions are cached on disk; any other is compiled once in each process.
     """
-    return _compile(function)
+    # Left unsaid, a helper counts references only if its caller does. That speeds ours, but bars allocating.
+    return _compile(function) if _is_ours(function) else _compile(function, _nrt=True)
 
 
 def inlined(function: Function) -> Function:
@@ -72,8 +75,7 @@ def _compile(function: Any, **options: bool) -> Any:
     if _DISABLED:
         # Results and reports need no compiled code, so importing must still work.
         return wraps(function)(lambda *_, **__: _refuse_to_interpret())
-    options_for_all: dict[str, Any] = {"error_model": "numpy", **options}
-    dispatcher = njit(**options_for_all)(function)
+    dispatcher = Entry(function, {}, _OPTIONS | options)
     callees = [value for value in function.__globals__.values() if is_jitted(value)]
     if _is_ours(function) and all(_is_ours(callee.py_func) and callee.stats.cache_path for callee in callees):
         # These come if the source cannot be read, or there is nowhere to write.

@@ -1,0 +1,61 @@
+"""Each compiled function has two faces: an entry that Python calls, and a helper that compiled code calls."""
+
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from types import FunctionType
+
+from numba import types
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
+
+from restless_gym.jit.cache import cache_on_disk
+from restless_gym.jit.linking import linking_late
+
+
+class _Face(CPUDispatcher):
+    def compile(self, sig: tuple[types.Type, ...]) -> Callable[..., object]:
+        with global_compiler_lock, linking_late(self.targetctx.codegen()), _no_garbage_collection():
+            return super().compile(sig)
+
+
+class Entry(_Face):
+    @cached_property
+    def _helper(self) -> _Face:
+        source, options = self.py_func, self.targetoptions | {"no_cpython_wrapper": True}
+        if not self.stats.cache_path:
+            return _Face(source, {}, options)
+        copy = FunctionType(source.__code__, source.__globals__, None, source.__defaults__)
+        copy.__qualname__ = f"{source.__qualname__}_helper"  # This names its cache file.
+        helper = _OurHelper(copy, {}, options)
+        with suppress(OSError, RuntimeError):
+            cache_on_disk(helper)
+        return helper
+
+    @property
+    def _numba_type_(self) -> types.Dispatcher:
+        """What compiled code sees under this function's name."""
+        return types.Dispatcher(self._helper)
+
+    def _reset_overloads(self) -> None:
+        super()._reset_overloads()
+        self._helper._reset_overloads()
+
+
+class _OurHelper(_Face):
+    def get_call_template(self, args: tuple[types.Type, ...], kws: dict[str, types.Type]) -> object:
+        """numba would compile again for each constant argument, even for the 0 that a counter starts at."""
+        return super().get_call_template(tuple(map(types.unliteral, args)), kws)
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Compiling makes so many objects that searching them for cycles would take a tenth of its time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
