@@ -59,7 +59,7 @@ def switching_gain(axes, episodes, n=200):
     axes.plot(memories, exact, color=BLUE, label="best switching policy, exact")
     draw_means(axes, memories, simulated, "myopic policy, simulated", BLUE)
     axes.set(title="2. What switching gains on two identical chains")
-    axes.set(xlabel="autocorrelation", ylabel="gain a step over the best arm")
+    axes.set(xlabel="autocorrelation", ylabel="gain per step over the best arm")
 
 
 def samples_of_arm_1(agent, problem, table, count):
@@ -115,7 +115,7 @@ def algorithm_2(axes, episodes, T):
         axes.plot(cs, exact, color=color)
         draw_agent(agent, f"Algorithm 2, {label}", color, marker)
     axes.set(title="4. Algorithm 2 on two Gaussian arms", xscale="log", yscale="log")
-    axes.set(xlabel="c (slower drift to the right)", ylabel="hindsight regret a step")
+    axes.set(xlabel="c (slower drift to the right)", ylabel="hindsight regret per step")
     axes.invert_xaxis()
 
 

@@ -24,4 +24,4 @@ while not (terminated or truncated):
 
 print(env.render())
 for name, total in info.items():
-    print(f"{name:18} {total / horizon:7.3f} a step")
+    print(f"{name:18} {total / horizon:7.3f} per step")

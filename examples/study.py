@@ -51,7 +51,7 @@ best = results.per_step().query("agent != 'PPO'").drop_duplicates("env")
 paired = results.paired("PPO").merge(best, left_on=["env", "b"], right_on=["env", "agent"])
 gaps = paired.fillna({"winner": "none"}).set_index(["env", "b", "winner"])
 gaps = gaps[["difference", "difference_low", "difference_high"]] / horizon
-print("\nPPO's regret a step, less the best classic's:", gaps.round(4), sep="\n")
+print("\nPPO's regret per step, less the best classic's:", gaps.round(4), sep="\n")
 
 # One model plays every env, so the intervals to quote are those that resample whole runs.
 iqm = results.iqm().set_index("agent")[["iqm", "iqm_runs_low", "iqm_runs_high"]]

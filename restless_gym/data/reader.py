@@ -31,7 +31,7 @@ def read_trace(
     Args:
         path: a text, Parquet or xlsx file, compressed or not, a DataFrame, or an array [time, arm].
         columns: the arms to take. For a long table, also its arm and pay-off columns.
-        time: the column that tells the time, or several with the longest unit first.
+        time: the column that holds the time, or several with the longest unit first.
             False keeps the rows in the order given.
         missing: what to do with gaps: "error", "ffill", "drop-rows" or "drop-arms".
 
@@ -114,7 +114,7 @@ def _refuse_doubts(doubtful: list[Column]) -> None:
     if doubtful:
         raise InputError(
             f"column {listed([repr(column.name) for column in doubtful], 5)} may be an arm, or else a time, "
-            f"a total or an identifier; set time={doubtful[0].name!r} if it tells the time, or name the arms "
+            f"a total or an identifier; set time={doubtful[0].name!r} if it holds the time, or name the arms "
             "in columns= (with time=False to keep the rows as they are)"
         )
 

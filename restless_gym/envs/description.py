@@ -42,7 +42,7 @@ def describe(env_id: str, /, **env_kwargs: Any) -> Description:
     lines = Description(Env=scenario.env_id)
     lines["Episode"] = f"{scenario.horizon:,} steps of {scenario.n_arms:,} arms, {order}"
     if scenario.budget:
-        lines["Budget"] = f"{scenario.budget:,} of the arms a step: those with the highest priorities"
+        lines["Budget"] = f"{scenario.budget:,} of the arms per step: those with the highest priorities"
     if scenario.reacts:
         lines.update(reacting_lines(scenario))
     elif own := scenario.process.description():
@@ -93,7 +93,7 @@ def _constants(scenario: Scenario) -> Lines:
 
 def _worth(scenario: Scenario) -> Lines:
     def earning(rate: float) -> str:
-        return f"{rate:.6g} a step, {_total(rate * scenario.horizon)} an episode (exact)"
+        return f"{rate:.6g} per step, {_total(rate * scenario.horizon)} per episode (exact)"
 
     process = scenario.process
     yield "Best arm earns", earning(float(np.max(process.means)))
@@ -124,19 +124,19 @@ def _switching_gain(scenario: Scenario) -> str:
     if limits is None or phi is None:
         raise NotApplicableError("it needs bounded pay-offs and their mixing coefficients")
     gain = scenario.horizon * min(phi, 1) * (limits[1] - limits[0])
-    return f"switching gains at most {_total(gain)} an episode over the best arm"
+    return f"switching gains at most {_total(gain)} per episode over the best arm"
 
 
 def _mixing_ucb_regret(scenario: Scenario) -> str:
     bound = theorem_1(scenario, [scenario.horizon])[0]
     return (
-        f"mixing-ucb's best-mean regret is at most {_total(bound)} an episode, with the published constants"
+        f"mixing-ucb's best-mean regret is at most {_total(bound)} per episode, with the published constants"
     )
 
 
 def _sweep_commit_regret(scenario: Scenario) -> str:
     bound = proposition_5(scenario, [scenario.horizon], _published_cycle(scenario))[0]
-    return f"sweep-commit's hindsight regret is at most {_total(bound)} an episode"
+    return f"sweep-commit's hindsight regret is at most {_total(bound)} per episode"
 
 
 def _sweep_commit(scenario: Scenario) -> Lines:
@@ -148,7 +148,7 @@ def _sweep_commit(scenario: Scenario) -> Lines:
         best = theory.best_cycle_length(means, semivariance, longest, shuffled=True)
         for label, m in (("sweep-commit", _published_cycle(scenario)), ("sweep-commit,m=best", best)):
             regret = theory.sweep_commit_regret(means, semivariance, m, scenario.horizon, scenario.shuffle)
-            yield label, f"cycles of {m:,} steps; hindsight regret {_total(regret)} an episode (exact)"
+            yield label, f"cycles of {m:,} steps; hindsight regret {_total(regret)} per episode (exact)"
 
 
 def _published_cycle(scenario: Scenario) -> int:

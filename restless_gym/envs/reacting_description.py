@@ -15,7 +15,7 @@ def reacting_lines(scenario: Scenario) -> Iterator[tuple[str, str]]:
     law, first = scenario.reacting, Episodes(scenario, episode_keys(0, Stream.EVALUATION, 0))
     arms, (low, high) = law.law_of(first.keys[0]).arms, law.payoff_range or (0, 1)
     yield "Law", law.in_words()
-    yield "States", f"{arms.n_states:,} for each arm, which pays from {low:g} to {high:g} a step"
+    yield "States", f"{arms.n_states:,} for each arm, which pays from {low:g} to {high:g} per step"
     yield "Figures below", "are for the first episode that compare plays with seed 0"
     try:
         indices = theory.whittle_indices(arms.transitions, arms.rewards).reshape(-1, arms.n_states)
@@ -25,4 +25,4 @@ def reacting_lines(scenario: Scenario) -> Iterator[tuple[str, str]]:
         yield "Whittle indices", f"none: {reason}"
     (bound,), (uniform,) = bounds_of(scenario, first.keys, first.state)
     for label, total in (("Uniform play earns", uniform), ("No policy earns over", bound)):
-        yield label, f"{total / scenario.horizon:.6g} a step, {total:,.6g} an episode, in expectation"
+        yield label, f"{total / scenario.horizon:.6g} per step, {total:,.6g} per episode, in expectation"

@@ -38,18 +38,22 @@ def compare(
     out: str | os.PathLike[str] | None = None,
     progress: bool = True,
 ) -> Results:
-    """Play every agent on the same episodes of `target`: an env id, or a suite.
+    """Play every agent on the same episodes of `target`, and rank them by regret.
 
-    A suite is a built-in one's name, a TOML file, a dict with that file's keys, or just its list of envs.
+    `target` is an env id or a suite. A suite is given by its built-in name, as a TOML file, as a dict with
+    that file's keys, or as a plain list of envs. `env_kwargs` are the keywords of every env.
 
-    `agents` is a list, or a dict by label, of names with settings ("d-ucb,memory=64", "d-ucb,tuned"),
-    Agents or their classes, "file.py:Class", "module:Class", models with `predict`, or saved .zip files.
-    A list under one label is one method's training runs. By default, the baselines that apply are played;
-    on a suite, `agents` join its own.
+    `agents` is a list, or a dict by label. By default, all the baselines that apply are played. On a suite,
+    yours are added to its own. Each agent is one of these:
 
-    `episodes` and `seed` default to the suite's, or else to 200 and 0. `workers` are processes here, and
-    `scheduler` is a Dask scheduler's address or a Client; neither changes any result. With `out`, work is
-    saved in that folder as it goes, and the same call later does only what is missing.
+    - a name with any settings, such as "d-ucb,memory=64" or "d-ucb,tuned";
+    - an Agent or BatchAgent, its class, or "file.py:Class" or "module:Class";
+    - a model with `predict`, or the path of a saved .zip file;
+    - under a label, a list of one method's training runs, which share a row of the results.
+
+    `episodes` and `seed` default to the suite's, or else to 200 and 0. `workers` is the number of processes
+    on this machine, and `scheduler` is a Dask scheduler's address or a Client. Neither changes any result.
+    With `out`, work is saved in that folder as it goes, and the same call later does only what is missing.
 
     A recorded table with no `horizon` is played unbroken, and `episodes` counts the windows that are scored.
 

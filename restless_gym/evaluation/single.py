@@ -66,7 +66,7 @@ def _first_run(job: Job, windows: Scenario, marks: np.ndarray) -> Played:
 
 
 def tuning_regret(scenario: Scenario, agent: Any, seed: int, episodes: int) -> float:
-    """The mean headline regret a step of anything that `compare` takes, on the tuning stream."""
+    """The mean headline regret per step of anything that `compare` takes, on the tuning stream."""
     # Training plays a table in windows, and so must the baselines that it is measured against.
     scenario = replace(scenario, settings=scenario.settings | {"horizon": scenario.horizon})
     suite = Suite(scenario.env_id, [Case(scenario.env_id, scenario)], None)

@@ -20,7 +20,7 @@ MOST_NAMED_ARMS = 25
 
 
 def draw_ranking(figure: Figure, results: Results, env: str) -> None:
-    """Each agent's headline regret a step on one env, with a tick for each training run."""
+    """Each agent's headline regret per step on one env, with a tick for each training run."""
     rows, runs = (table[table["env"] == env] for table in (results.per_step(), training_runs(results)))
     axes = room_for(figure, len(rows))
     _dots(axes, rows, results.summary(), "regret")
@@ -31,7 +31,7 @@ def draw_ranking(figure: Figure, results: Results, env: str) -> None:
         )
         axes.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0, handlelength=1)
     title = title_of(results.info.env(env).headline)
-    axes.set_xlabel(literal(f"{title} a step, with 95% interval (lower is better)", 80))
+    axes.set_xlabel(literal(f"{title} per step, with 95% interval (lower is better)", 80))
     figure.suptitle(literal(env, 70))
 
 

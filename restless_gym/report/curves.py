@@ -126,20 +126,20 @@ def in_panels(figure: Figure, agents: list[str], panel: Callable[[Axes, list[str
 
 
 def draw_sweep(figure: Figure, info: RunInfo, summary: pd.DataFrame, sweep: str) -> None:
-    """Regret a step along a sweep."""
+    """Regret per step along a sweep."""
     agents = ranked_along(info, summary, sweep)
     in_panels(figure, agents, lambda axes, group: sweep_panel(axes, info, summary, sweep, group))
 
 
 def draw_drawn(figure: Figure, results: Results, env: str, keyword: str) -> None:
-    """Regret a step against the value that each episode drew for a keyword."""
+    """Regret per step against the value that each episode drew for a keyword."""
     info, rows = results.info, results.by_draw(keyword).query("env == @env")
     binned, values = (rows["value_min"] != rows["value_max"]).any(), list(rows["value"])
 
     def panel(axes: Axes, agents: list[str]) -> Entries:
         places = _place_bins(axes, values) if binned else _place_values(axes, values)
         regret = title_of(info.env(env).headline)
-        axes.set(xlabel=literal(keyword, 36), ylabel=literal(f"{regret} a step"))
+        axes.set(xlabel=literal(keyword, 36), ylabel=literal(f"{regret} per step"))
         return _regret_lines(axes, info, rows.assign(x=places), agents)
 
     in_panels(figure, list(results.summary().query("env == @env")["agent"]), panel)
@@ -164,7 +164,7 @@ def sweep_panel(
 ) -> Entries:
     rows = _along(info, summary, sweep)
     regret = headline_title(env for env in info.envs if env.sweep == sweep)
-    axes.set(xlabel=literal(sweep, 36), ylabel=literal(f"{regret} a step"))
+    axes.set(xlabel=literal(sweep, 36), ylabel=literal(f"{regret} per step"))
     return _regret_lines(axes, info, rows.assign(x=_place_values(axes, list(rows["value"]))), agents)
 
 

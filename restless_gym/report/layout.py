@@ -22,7 +22,7 @@ RELIABLE_EPISODES = 30
 RELIABLE_RUNS = 5
 SLOW_DRIFT = 0.4
 KEY = (
-    "Regrets are means a step (lower is better), ± gives a 95% interval, and scores run from 0 (uniform "
+    "Regrets are means per step (lower is better), ± gives a 95% interval, and scores run from 0 (uniform "
     "play) to 1 (no regret). The rank is 1 plus the number of agents shown to be better by paired tests, "
     "with Holm's correction."
 )
@@ -192,7 +192,8 @@ def _winner(rows: pd.DataFrame, measure: str, has_verdict: bool = False) -> list
         notes = ["Ranks test every pair on the scored rows, so they are more cautious than the verdict."]
     if noisy := list(rows["agent"][_out_of_order(rows)]):
         notes.append(
-            f"Starred, as too variable to be ranked as low as the mean suggests: {'; '.join(noisy)}."
+            "A star marks an agent that outranks one with a better mean, because its results vary too much "
+            f"for as many rivals to be shown better: {'; '.join(noisy)}."
         )
     return notes
 
@@ -245,7 +246,8 @@ def _agent_notes(info: RunInfo, env: EnvInfo, rows: pd.DataFrame) -> list[str]:
 
 def _run_notes(env: EnvInfo, runs: pd.DataFrame) -> list[str]:
     return [
-        f"{agent}, {title_of(env.headline)} a step in each run: {', '.join(f'{mean:#.3g}' for mean in means)}"
+        f"{agent}, {title_of(env.headline)} per step in each run: "
+        + ", ".join(f"{mean:#.3g}" for mean in means)
         for agent, means in runs.groupby("agent", sort=False)["regret"]
     ]
 

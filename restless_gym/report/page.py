@@ -141,7 +141,7 @@ def _against_leader(summary: pd.DataFrame, paired: pd.DataFrame, env: EnvInfo) -
     differences = rows[["difference", "difference_high"]] / env.horizon
     columns = [
         layout.Column("agent", others),
-        layout.Column("more regret a step", layout.with_margins(differences, "difference"), numeric=True),
+        layout.Column("more regret per step", layout.with_margins(differences, "difference"), numeric=True),
         layout.Column("adjusted p", [_p_text(p) for p in rows["p_adjusted"]], numeric=True),
         layout.Column("verdict", ["worse" if won else "cannot tell" for won in rows["winner"].notna()]),
     ]

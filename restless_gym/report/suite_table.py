@@ -1,4 +1,4 @@
-"""One table of a whole suite: regret a step, with a row for each agent and a column for each env."""
+"""One table of a whole suite: regret per step, with a row for each agent and a column for each env."""
 
 import pandas as pd
 
@@ -14,8 +14,8 @@ from restless_gym.report.layout import (
 from restless_gym.results.results import Results
 
 KEY = (
-    "Lower is better, and ± gives a 95% interval. Bold marks the least mean on an env, and italics the other "
-    "agents that none is shown to beat there. A dash marks an agent that did not play."
+    "Lower is better, and ± gives a 95% interval. Bold marks the lowest mean on an env, and italics mark "
+    "the other agents that are not significantly beaten there. A dash means that an agent did not play."
 )
 
 
@@ -26,7 +26,7 @@ def suite_section(results: Results) -> Section:
     by_env = {str(env): rows.set_index("agent") for env, rows in regrets.groupby("env", sort=False)}
     columns = [_env_column(env, rows, agents) for env, rows in by_env.items()]
     return Section(
-        f"{headline_title(map(info.env, by_env)).capitalize()} a step",
+        f"{headline_title(map(info.env, by_env)).capitalize()} per step",
         f"{count(len(agents), 'agent')} on {count(len(columns), 'env')}",
         [Column("agent", marked(info, agents)), *columns] if agents else [],
         [KEY, *paper_note(info, agents)],

@@ -73,7 +73,7 @@ def _gain(verdict: Verdict, words: _Words) -> str:
     spread = "" if math.isnan(margin) else f" ± {_figure(margin + 0.499 / 10**decimals, decimals)}"
     return (
         f"{start} {words.verb(verdict.gain)} {_figure(abs(verdict.gain), decimals)}{spread} "
-        f"a step against {_staying(verdict.arm)}: a mean {words.number} of "
+        f"per step against {_staying(verdict.arm)}: a mean {words.number} of "
         f"{_figure(verdict.agent_mean, decimals)} against {_figure(verdict.arm_mean, decimals)}."
     )
 

@@ -9,7 +9,7 @@ from typing import Any
 
 @dataclass(frozen=True, kw_only=True)
 class Staying:
-    """Always playing these arms of a table: the pay-off a step in the first part, and each window's total.
+    """Always playing these arms of a table: the pay-off per step in the first part, and each window's total.
 
     `earlier` has the first part's windows too, as batches' means.
     """

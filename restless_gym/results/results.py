@@ -83,29 +83,29 @@ class Results:
         return self._summary.copy()
 
     def verdict(self) -> pd.DataFrame:
-        """For each table played unbroken: what the best policy gained a step over the best fixed arm.
+        """For each table played unbroken: what the best policy gained per step over the best fixed arm.
 
         Both are chosen on the first 70% of the table, and the gain is measured on the rest.
         """
         return pd.DataFrame(verdicts.verdicts(self.info, self._totals), columns=verdicts.Verdict._fields)
 
     def gains(self) -> pd.DataFrame:
-        """For each table played unbroken, every agent's gain a step over the verdict's fixed arm."""
+        """For each table played unbroken, every agent's gain per step over the verdict's fixed arm."""
         return verdicts.gains(self._totals)
 
     def per_step(self) -> pd.DataFrame:
-        """The headline regret a step, for each env and agent. `least` marks an env's lowest mean."""
+        """The headline regret per step, for each env and agent. `least` marks an env's lowest mean."""
         rows = statistics.per_step(self.info, self._summary)
         least = {env: statistics.tiers(statistics.regrets_of(own))[0] for env, own in self._totals.items()}
         rows["least"] = [agent in least[env] for env, agent in zip(rows["env"], rows["agent"], strict=True)]
         return rows[["env", "agent", "rank", "least", "regret", "regret_low", "regret_high"]]
 
     def runs(self) -> pd.DataFrame:
-        """Each run's own means on each env: `regret` a step, `score`, then the totals of an episode."""
+        """Each run's own means on each env: `regret` per step, `score`, then the totals of an episode."""
         return self._runs.copy()
 
     def by_draw(self, keyword: str) -> pd.DataFrame:
-        """Regret a step for each value of a keyword that episodes draw. Many numbers are put in bins."""
+        """Regret per step for each value of a keyword that episodes draw. Many numbers are put in bins."""
         drawn = dict.fromkeys(name for env in self.info.envs for name in env.drawn)
         if not drawn:
             raise InputError(
@@ -162,7 +162,7 @@ class Results:
     def table(self, format: str = "table") -> str:
         """The summary as a text "table", "csv", "json", "markdown" or "latex".
 
-        "suite-markdown" and "suite-latex" give one table of regret a step, agents by envs.
+        "suite-markdown" and "suite-latex" give one table of regret per step, agents by envs.
         """
         from restless_gym.report.tables import FORMATS
 

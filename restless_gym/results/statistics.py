@@ -137,7 +137,7 @@ def _means(totals: Totals) -> dict[str, float]:
 
 
 def per_step(info: RunInfo, summary: pd.DataFrame) -> pd.DataFrame:
-    """The summary, with each env's headline regret a step as `regret`, `regret_low` and `regret_high`."""
+    """The summary, with each env's headline regret per step as `regret`, `regret_low` and `regret_high`."""
     regrets = np.empty((3, len(summary)))
     for label, rows in summary.groupby("env").indices.items():
         env = info.env(str(label))

@@ -14,7 +14,7 @@ from restless_gym.results.totals import AllTotals, Totals
 
 
 class Verdict(NamedTuple):
-    """Figures are means a step in the table's units. A positive gain is more pay-off, or less cost."""
+    """Figures are means per step in the table's units. A positive gain is more pay-off, or less cost."""
 
     env: str
     agent: str
@@ -50,7 +50,7 @@ def gains(totals: AllTotals) -> pd.DataFrame:
 
 
 def _gain(totals: Totals) -> Estimate:
-    """A step, over the fixed arm."""
+    """Per step, over the fixed arm."""
     record, agent, rounding = totals.env.unbroken, totals.agent, 2 * totals.rounding
     assert record
     assert agent

@@ -30,7 +30,7 @@ Semivariance = Callable[[np.ndarray], ArrayLike]
 
 
 def sweep_commit_rate(means: ArrayLike, semivariance: Semivariance, m: int, shuffled: bool = False) -> float:
-    """The expected hindsight regret a step, in cycles of m steps."""
+    """The expected hindsight regret per step, in cycles of m steps."""
     return float(_cycle_regrets(means, semivariance, "m", m, shuffled).mean())
 
 

@@ -125,7 +125,7 @@ def test_a_rank_that_is_out_of_order_is_marked_and_explained():
     )
     assert re.findall(r"^ +(\S+)  (\w+)", text, re.MULTILINE)[-3:] == [("1", "a"), ("2", "b"), ("*1", "wild")]
     assert "No winner" in text
-    assert "as the mean suggests: wild" in text
+    assert "to be shown better: wild" in " ".join(text.split())
 
 
 def test_tables_mark_the_papers_algorithms_and_give_each_run():
@@ -133,7 +133,7 @@ def test_tables_mark_the_papers_algorithms_and_give_each_run():
     text = results.table("markdown")
     assert "| sweep-commit † |" in text
     assert "sweep-commit (Algorithm 2)" in text
-    listed = re.findall("ppo, bound regret a step in each run: (.*)", text)[0].split(", ")
+    listed = re.findall("ppo, bound regret per step in each run: (.*)", text)[0].split(", ")
     own = results.runs().query("env == 'reactive' and agent == 'ppo'")["regret"]
     assert list(map(float, listed)) == pytest.approx(list(own), abs=0.0005)
 

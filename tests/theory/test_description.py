@@ -34,13 +34,13 @@ def test_the_command_takes_settings():
     twins = ["--set", "means=[0.5,0.5]", "--set", "autocorrelation=0.8", "--set", "horizon=30"]
     output = CliRunner().invoke(app, ["RestlessChannel-v0", *twins]).output
     assert "0.56 at lag 1" in output
-    assert "20.8 an episode (exact)" in output
+    assert "20.8 per episode (exact)" in output
 
 
 def test_a_users_process_and_a_trace_are_described():
     own = rg.describe("Restless-v0", process=Coins(mixing_sum=0))
     assert own["Mixing sum"] == "0 (upper bound)"
-    assert "at most 0 an episode" in own["Proposition 3"]
+    assert "at most 0 per episode" in own["Proposition 3"]
     assert "not known" in own["Hindsight oracle earns"]
     assert "500 times" in rg.describe("RestlessTrace-v0", data=TABLE)["Table"]
 

@@ -58,8 +58,8 @@ def test_regime(correlation, gap, regime):
 def test_description_of_a_table_worked_by_hand():
     description = TraceArms([[4, 0], [0, 2], [0, 2], [4, 0]]).description()
     assert description["Best arm"] == "0, with mean 2"
-    assert "pays 3, which gains 1 a step" in description["Oracle"]
-    assert "loses 0.667 a step" in description["Following the leader"]
+    assert "pays 3, which gains 1 per step" in description["Oracle"]
+    assert "loses 0.667 per step" in description["Following the leader"]
 
 
 @pytest.mark.parametrize("table", [np.ones((50, 2)), np.full((50, 2), 0.1), np.eye(2), np.eye(3)])

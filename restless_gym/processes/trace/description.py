@@ -28,11 +28,11 @@ def describe_table(
         "Best arm": f"{names[best]}, with mean {'cost ' * minimize}{shown[best]:.5g}",
         "Oracle": (
             f"each time's best arm {pays} {shown[best] + (-gain if minimize else gain):.5g}, "
-            f"which {gains} {gain:.3g} a step on {names[best]}"
+            f"which {gains} {gain:.3g} per step on {names[best]}"
         ),
         "Following the leader": (
             f"playing the previous time's best arm {gains if following >= 0 else loses} "
-            f"{abs(following):.3g} a step on {names[best]}, and needs to see every arm, which no agent does"
+            f"{abs(following):.3g} per step on {names[best]}, and needs to see every arm, which no agent does"
         ),
         "Autocorrelation": correlations or "none, since no arm moves",
         "Cycles": ", ".join(map(_worded, cycles[:3])) or "none found",
