@@ -22,7 +22,7 @@ extra_css: [site.css]
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
-  - toc: {permalink: true}
+  - toc: {permalink: true, toc_depth: 3}
 
 plugins:
   - search
@@ -34,7 +34,6 @@ plugins:
             allow_inspection: false # Reading the source is enough, so the build needs no torch.
             docstring_style: null
             extensions: [griffe_sphinx] # Attributes are documented by `#:` comments.
-            heading_level: 2
             members_order: source
             merge_init_into_class: true
             separate_signature: true

@@ -2,6 +2,7 @@
 
 A file or folder that a page links to outside docs/ becomes a page of the site. A comment such as
 `<!-- api: restless_gym.theory -->` becomes the documentation of each of that package's public names.
+If names follow the package, it becomes the documentation of those alone.
 """
 
 import ast
@@ -16,7 +17,7 @@ from mkdocs.structure.pages import Page
 DOCS = Path(__file__).resolve().parents[1]
 ROOT = DOCS.parent
 LINK = re.compile(r"(?<=\]\()(?!\w+:)[^)#\s]+(?=[)#])")
-API = re.compile(r"<!-- api: (\S+) -->")
+API = re.compile(r"<!-- api: (\S+)([\w\s]+)-->")
 #: Classes whose attributes are declared on a base class that has no entry of its own.
 WITH_PRIVATE_BASE = ("Agent", "BatchAgent")
 #: The file or folder behind each page of the site.
@@ -79,14 +80,16 @@ def stub_of(package: str) -> Path:
     return ROOT.joinpath(*package.split("."), "__init__.pyi")
 
 
-def reference(package: str) -> str:
+def reference(package: str, chosen: list[str], taken: list[str]) -> str:
+    """The `chosen` names, or else all those that are not `taken` by another part of the page."""
     names = public_names(package)
     if package.startswith("restless_gym."):
-        names = {name: path for name, path in names.items() if name not in public_names("restless_gym")}
+        taken = [*taken, *public_names("restless_gym")]
     return "\n".join(
         f"::: {names[name]}\n    options: {{heading: {name}, toc_label: {name}, "
+        f"heading_level: {3 if package == 'restless_gym' else 2}, "
         f"inherited_members: {name in WITH_PRIVATE_BASE}}}\n"
-        for name in sorted(names, key=str.lower)
+        for name in chosen or sorted(names.keys() - set(taken), key=str.lower)
     )
 
 
@@ -97,4 +100,6 @@ def on_page_markdown(markdown: str, page: Page, config: MkDocsConfig, files: Fil
         target = (source.parent / link[0]).resolve()
         return Path(os.path.relpath(address(target), folder)).as_posix() if target.exists() else link[0]
 
-    return API.sub(lambda comment: reference(comment[1]), LINK.sub(on_site, markdown))
+    taken = [name for _, names in API.findall(markdown) for name in names.split()]
+    linked = LINK.sub(on_site, markdown)
+    return API.sub(lambda comment: reference(comment[1], comment[2].split(), taken), linked)
