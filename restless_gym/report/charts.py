@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from restless_gym.report.layout import count, knowledge, title_of, training_runs, with_margins
+from restless_gym.report.layout import count, knowledge, title_of, training_runs
+from restless_gym.report.rounding import with_margins
 from restless_gym.report.style import COLOURS, literal, plain_ticks
 from restless_gym.results.results import Results
 

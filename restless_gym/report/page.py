@@ -15,6 +15,7 @@ from PIL import Image
 
 from restless_gym.report import aggregates, layout, tables
 from restless_gym.report.figures import DOTS_PER_INCH, Drawing, drawings, drawn_keywords, rendered
+from restless_gym.report.rounding import with_margins
 from restless_gym.report.suite_table import suite_section
 from restless_gym.results.records import EnvInfo, plain
 from restless_gym.results.results import Results
@@ -141,7 +142,7 @@ def _against_leader(summary: pd.DataFrame, paired: pd.DataFrame, env: EnvInfo) -
     differences = rows[["difference", "difference_high"]] / env.horizon
     columns = [
         layout.Column("agent", others),
-        layout.Column("more regret per step", layout.with_margins(differences, "difference"), numeric=True),
+        layout.Column("more regret per step", with_margins(differences, "difference"), numeric=True),
         layout.Column("adjusted p", [_p_text(p) for p in rows["p_adjusted"]], numeric=True),
         layout.Column("verdict", ["worse" if won else "cannot tell" for won in rows["winner"].notna()]),
     ]

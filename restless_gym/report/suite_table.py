@@ -2,15 +2,8 @@
 
 import pandas as pd
 
-from restless_gym.report.layout import (
-    Column,
-    Section,
-    count,
-    headline_title,
-    marked,
-    paper_note,
-    with_margins,
-)
+from restless_gym.report.layout import Column, Section, count, headline_title, marked, paper_note
+from restless_gym.report.rounding import with_margins
 from restless_gym.results.results import Results
 
 KEY = (
