@@ -13,7 +13,7 @@ from numba.core.codegen import JITCodeLibrary
 import restless_gym as rg
 from restless_gym.jit.cache import cache_on_disk
 from restless_gym.jit.compiling import compiled_again, source_and_options
-from restless_gym.jit.intrinsics import multiply_add
+from restless_gym.jit.vectors import multiply_add
 
 CALLEE = "from restless_gym import inlined\n@inlined\ndef callee():\n    return {}\n"
 CALLER = """

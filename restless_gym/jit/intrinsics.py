@@ -27,45 +27,6 @@ def prefetch(context: Any, address: Any) -> Any:
 
 
 @intrinsic
-def four_ratios(context: Any, source: Any, target: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-    """(a x + b) / (c x + d) for the four float64 x at address `source`, as float32 at address `target`.
-
-    Each coefficient is a tuple of four floats. numba would work the four out one at a time.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        doubles, singles = ir.VectorType(ir.DoubleType(), 4), ir.VectorType(ir.FloatType(), 4)
-
-        def vector(values: Any) -> Any:
-            result = doubles(ir.Undefined)
-            for i in range(4):
-                result = builder.insert_element(result, builder.extract_value(values, i), ir.IntType(32)(i))
-            return result
-
-        x = builder.load(builder.inttoptr(arguments[0], doubles.as_pointer()), align=8)
-        above, below = (
-            builder.fptrunc(builder.fadd(builder.fmul(vector(slope), x), vector(offset)), singles)
-            for slope, offset in (arguments[2:4], arguments[4:6])
-        )
-        builder.store(
-            builder.fdiv(above, below), builder.inttoptr(arguments[1], singles.as_pointer()), align=4
-        )
-        return context.get_dummy_value()
-
-    return types.void(source, target, *[types.UniTuple(types.float64, 4)] * 4), generate
-
-
-@intrinsic
-def multiply_add(context: Any, factor: Any, other: Any, addend: Any) -> Any:
-    """factor * other + addend, rounded once on every processor. It shortens the wait between steps."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.fma(*arguments)
-
-    return types.float64(types.float64, types.float64, types.float64), generate
-
-
-@intrinsic
 def add_products(context: Any, start: Any, inputs: Any, weights: Any, out: Any) -> Any:
     """out = start + inputs @ weights[: len(inputs)], for contiguous float32 arrays with rows of 64.
 

@@ -4,9 +4,8 @@ The generator is Philox 4x32-10 (Salmon, Moraes, Dror and Shaw, 2011). A *key* i
 that name one episode: the seed's two halves, the episode, and the stream. Within an episode, each
 *channel* is an endless sequence, and any stretch of it can be made without making what comes before.
 
-The loops here compile to vector instructions only while every integer is cast back to its width and
-no library logarithm or sine is called. No operation is fused or reordered, so the bits do not
-depend on the processor.
+No operation is fused or reordered, and no library logarithm or sine is called, so the bits do not depend
+on the processor.
 """
 
 import math
@@ -15,11 +14,20 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.core import cgutils
 from numpy import float32, int32, uint32, uint64
 
 from restless_gym.jit.compiling import compiled, inlined
 from restless_gym.jit.intrinsics import intrinsic
+from restless_gym.jit.vectors import (
+    REGISTER_BYTES,
+    converted,
+    interleaved,
+    poke_where,
+    ramp,
+    same_bits,
+    spread,
+    square_root,
+)
 
 
 class Stream(IntEnum):
@@ -39,9 +47,11 @@ AGENT_NORMALS_CHANNEL = 0xFFFC
 DEAL_CHANNEL = 0xFFFD
 MEANS_CHANNEL = 0xFFFE
 AGENT_CHANNEL = 0xFFFF
-# Numbers are made a chunk at a time, and in whole vectors even where fewer are wanted.
-_CHUNK = 512
-_VECTOR = 16
+# Numbers are made a chunk at a time, even where fewer are wanted. Philox's rounds wait for one another, so
+# it takes four registers of counters to keep the processor busy.
+_CHUNK = 2 * REGISTER_BYTES
+_WORDS, _QUADS = (0,) * _CHUNK, (0,) * (_CHUNK // 4)
+_LOW = uint64(0xFFFFFFFF)
 
 
 def episode_keys(seeds: Any, stream: Any, episodes: Any, branch: Any = 0) -> np.ndarray:
@@ -56,161 +66,108 @@ def episode_keys(seeds: Any, stream: Any, episodes: Any, branch: Any = 0) -> np.
 
 
 @inlined
-def _rounds(c0: Any, c1: Any, c2: Any, c3: Any, k0: Any, k1: Any) -> tuple[Any, Any, Any, Any]:
-    """Philox on the low halves of 64-bit words. Leaving junk in the high halves saves vector shuffles."""
-    c0, c1, c2, c3, k0, k1 = uint64(c0), uint64(c1), uint64(c2), uint64(c3), uint64(k0), uint64(k1)
-    for _ in range(10):
-        left, right = _low(c0) * uint64(0xD2511F53), _low(c2) * uint64(0xCD9E8D57)
-        c0, c1, c2, c3 = (right >> uint64(32)) ^ (c1 ^ k0), right, (left >> uint64(32)) ^ (c3 ^ k1), left
-        k0, k1 = k0 + uint64(0x9E3779B9), k1 + uint64(0xBB67AE85)
-    return c0, c1, c2, c3
+def _round(c0: Any, c1: Any, c2: Any, c3: Any, k0: Any, k1: Any) -> tuple[Any, ...]:
+    left, right = (c0 & _LOW) * uint64(0xD2511F53), (c2 & _LOW) * uint64(0xCD9E8D57)
+    c0, c2 = (right >> uint64(32)) ^ (c1 ^ k0), (left >> uint64(32)) ^ (c3 ^ k1)
+    return c0, right, c2, left, k0 + uint64(0x9E3779B9), k1 + uint64(0xBB67AE85)
 
 
 @inlined
-def _low(word: Any) -> Any:
-    return word & uint64(0xFFFFFFFF)
+def philox_rounds(c0: Any, c1: Any, c2: Any, c3: Any, k0: Any, k1: Any) -> tuple[Any, ...]:
+    """Philox on the low halves of uint64 numbers or vectors. Junk is left in the high halves."""
+    # The compiler would not unroll a loop over such long vectors.
+    half = _round(*_round(*_round(*_round(*_round(c0, c1, c2, c3, k0, k1)))))
+    return _round(*_round(*_round(*_round(*_round(*half)))))[:4]
 
 
 @inlined
-def philox(c0: Any, c1: Any, c2: Any, c3: Any, k0: Any, k1: Any) -> tuple[Any, Any, Any, Any]:
-    """Four random words from a counter of four words and a key of two."""
-    a, b, c, d = _rounds(c0, c1, c2, c3, k0, k1)
-    return uint32(a), uint32(b), uint32(c), uint32(d)
+def _words(key: tuple[Any, ...], channel: int, first: int) -> tuple[Any, Any]:
+    """The even and the odd words of a chunk of a channel. `first` is a multiple of 4."""
+    quads = converted(ramp(_QUADS), uint64) + (first >> 2)
+    episode, stream = spread(uint64(key[2]), _QUADS), spread(uint64(key[3]), _QUADS)
+    high = (quads >> 32) | (channel << 16)
+    a, b, c, d = philox_rounds(quads, high, episode, stream, uint64(key[0]), uint64(key[1]))
+    return same_bits((a & _LOW) | (c << 32), int32), same_bits((b & _LOW) | (d << 32), int32)
 
 
 @inlined
-def _address(key: np.ndarray, channel: int, quad: int) -> tuple[Any, ...]:
-    """Philox's arguments for words 4 * quad to 4 * quad + 3 of a channel."""
-    return uint64(quad), uint64((quad >> 32) | (channel << 16)), key[2], key[3], key[0], key[1]
-
-
-@intrinsic
-def _scratch(context: Any, kind: Any) -> Any:
-    """A pointer to room on the stack for a chunk of numbers. It lasts until the caller returns."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return cgutils.alloca_once(builder, context.get_value_type(kind.instance_type), _CHUNK)
-
-    return types.CPointer(kind.instance_type)(kind), generate
-
-
-@intrinsic
-def _halves(context: Any, pointer: Any) -> Any:
-    """The same memory, read as 32-bit words."""
-    return types.CPointer(types.uint32)(pointer), _bitcast
-
-
-def _bitcast(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return builder.bitcast(arguments[0], context.get_value_type(signature.return_type))
-
-
-@intrinsic
-def _same_bits(context: Any, value: Any, kind: Any) -> Any:
-    return kind.instance_type(value, kind), _bitcast
+def _word(key: np.ndarray, channel: int, place: int) -> int:
+    """One word of a channel, for which a whole chunk would be a waste."""
+    quad = place >> 2
+    counter = uint64(quad), uint64((quad >> 32) | (channel << 16)), uint64(key[2]), uint64(key[3])
+    return int32(philox_rounds(*counter, uint64(key[0]), uint64(key[1]))[place & 3])
 
 
 @inlined
 def logarithm(x: Any) -> Any:
-    """ln x = e ln 2 + 2 artanh((m - 1) / (m + 1)), for a float32 x = m 2^e with m within sqrt(2) of 1."""
-    bits = _same_bits(x, int32)
-    exponent = int32(int32(bits - int32(0x3F3504F3)) >> int32(23))
-    mantissa = _same_bits(int32(bits - int32(exponent << int32(23))), float32)
+    """ln x = e ln 2 + 2 artanh((m - 1) / (m + 1)), for float32 x = m 2^e with m within sqrt(2) of 1."""
+    bits = same_bits(x, int32)
+    exponent = converted(bits - 0x3F3504F3, int32) >> 23
+    mantissa = same_bits(converted(bits - (exponent << 23), int32), float32)
     ratio = (mantissa - float32(1)) / (mantissa + float32(1))
     square = ratio * ratio
     series = float32(2 / 5) + square * (float32(2 / 7) + square * float32(2 / 9))
     series = float32(2) + square * (float32(2 / 3) + square * series)
-    return float32(exponent) * float32(math.log(2)) + ratio * series
+    return converted(exponent, float32) * float32(math.log(2)) + ratio * series
 
 
 @inlined
-def _exponential(word: Any) -> Any:
-    return -logarithm((float32(int32(word >> uint32(1))) + float32(0.5)) * float32(2.0**-31))
-
-
-@inlined
-def _normal_pair(exponential: Any, angular: Any) -> tuple[Any, Any]:
+def _normals(radial: Any, angular: Any) -> Any:
     """Box and Muller's transform. The angle lies in a quarter turn, and two spare bits give signs."""
-    radius = np.sqrt(exponential)
-    x = float32(int32(angular | uint32(3))) * float32(math.pi / 4 * 2.0**-31)
+    share = (converted((radial >> 1) & 0x7FFFFFFF, float32) + 0.5) * 2.0**-31
+    radius = square_root(-1 * logarithm(share))
+    x = converted(angular | 3, float32) * (math.pi / 4 * 2.0**-31)
     square = x * x
-    sine = float32(1 / 120) + square * (float32(-1 / 5040) + square * float32(1 / 362880))
-    sine = x + x * square * (float32(-1 / 6) + square * sine)
-    cosine = float32(1 / 24) + square * (float32(-1 / 720) + square * float32(1 / 40320))
-    cosine = float32(1) + square * (float32(-1 / 2) + square * cosine)
+    sine = x + x * square * (-1 / 6 + square * (1 / 120 + square * (-1 / 5040 + square * (1 / 362880))))
+    cosine = 1 + square * (-1 / 2 + square * (1 / 24 + square * (-1 / 720 + square * (1 / 40320))))
     # Turning by an eighth of a circle supplies the sqrt(2) that the radius lacks.
-    first, second = radius * (cosine + sine), radius * (cosine - sine)
-    return _signed(first, uint32(angular << uint32(31))), _signed(second, uint32(angular << uint32(30)))
+    first = same_bits(radius * (cosine + sine), int32) ^ (angular << 31)
+    second = same_bits(radius * (cosine - sine), int32) ^ (angular >> 1 << 31)
+    return same_bits(interleaved(first, second), float32)
 
 
 @inlined
-def _signed(value: Any, word: Any) -> Any:
-    return _same_bits(uint32(_same_bits(value, uint32) ^ uint32(word & uint32(0x80000000))), float32)
+def _uniform(word: Any) -> Any:
+    return (converted(word, np.float64) + (2.0**31 + 0.5)) * 2.0**-32
 
 
 @inlined
-def _uniform(word: Any) -> float:
-    return (int32(word) + (2.0**31 + 0.5)) * 2.0**-32
-
-
-@inlined
-def _make_words(key: np.ndarray, channel: int, first: int, wanted: int, even: Any, odd: Any) -> int:
-    """Write the even and the odd words from the start of word `first`'s quad, and count the pairs."""
-    quads = min(first % 4 + wanted + _VECTOR - 1, _CHUNK) // _VECTOR * (_VECTOR // 4)
-    low, high, episode, stream, k0, k1 = _address(key, channel, first // 4)
-    for i in range(quads):
-        a, b, c, d = _rounds(low + uint64(i), high, episode, stream, k0, k1)
-        even[i], odd[i] = _low(a) | (c << uint64(32)), _low(b) | (d << uint64(32))
-    # The words stop being right where the counter's low word carries.
-    return 2 * min(quads, 2**32 - first // 4 % 2**32)
+def _inside(at: int, size: int) -> Any:
+    """Which places of the chunk that starts at `at` lie within an array of this size."""
+    low = max(-at, 0)
+    return converted(ramp(_WORDS), np.uint8) - low < min(size - at, _CHUNK) - low
 
 
 @compiled
 def fill_normals(key: np.ndarray, channel: int, first: int, out: np.ndarray) -> None:
-    """Standard normals `first`, `first` + 1, ... of a channel, into a float32 vector."""
-    even, odd, exponentials, normals = (
-        _scratch(uint64),
-        _scratch(uint64),
-        _scratch(float32),
-        _scratch(float32),
-    )
-    done = 0
-    while done < out.size:
-        # Short loops overlap their iterations better than one long one would.
-        pairs = _make_words(key, channel, first + done, out.size - done, even, odd)
-        for i in range(pairs):
-            exponentials[i] = _exponential(_halves(even)[i])
-        for i in range(pairs):
-            normals[2 * i], normals[2 * i + 1] = _normal_pair(exponentials[i], _halves(odd)[i])
-        skip = (first + done) % 4
-        count = min(2 * pairs - skip, out.size - done)
-        for i in range(count):
-            out[uint64(done + i)] = normals[skip + i]
-        done += count
+    """Standard normals `first`, `first` + 1, ... of a channel, into a contiguous float32 array."""
+    held = key[0], key[1], key[2], key[3]
+    for at in range(-(first & 3), out.size, _CHUNK):
+        poke_where(out, at, _inside(at, out.size), _normals(*_words(held, channel, first + at)))
 
 
 @compiled
 def fill_uniforms(key: np.ndarray, channel: int, first: int, out: np.ndarray) -> None:
-    """As `fill_normals`, for uniforms strictly between 0 and 1, into a float64 vector."""
-    even, odd, words = _scratch(uint64), _scratch(uint64), _scratch(uint32)
-    done = 0
-    while done < out.size:
-        pairs = _make_words(key, channel, first + done, out.size - done, even, odd)
-        for i in range(pairs):
-            words[2 * i], words[2 * i + 1] = _halves(even)[i], _halves(odd)[i]
-        skip = (first + done) % 4
-        count = min(2 * pairs - skip, out.size - done)
-        for i in range(count):
-            out[uint64(done + i)] = _uniform(words[skip + i])
-        done += count
+    """As `fill_normals`, for uniforms strictly between 0 and 1, into a float64 array."""
+    held = key[0], key[1], key[2], key[3]
+    for at in range(-(first & 3), out.size, _CHUNK):
+        even, odd = _words(held, channel, first + at)
+        poke_where(out, at, _inside(at, out.size), _uniform(interleaved(even, odd)))
 
 
-@compiled
+@inlined
+def uniform_at(key: np.ndarray, channel: int, place: int) -> float:
+    """The one uniform that `fill_uniforms` would give for this place."""
+    return _uniform(_word(key, channel, place))
+
+
+@inlined
 def lane_normals(keys: np.ndarray, channel: int, first: int, out: np.ndarray) -> None:
     for lane in range(len(keys)):
         fill_normals(keys[lane], channel, first, out[lane])
 
 
-@compiled
+@inlined
 def lane_uniforms(keys: np.ndarray, channel: int, first: int, out: np.ndarray) -> None:
     for lane in range(len(keys)):
         fill_uniforms(keys[lane], channel, first, out[lane])
@@ -273,4 +230,4 @@ def draw_normal(noise: np.ndarray) -> float:
 def draw_below(noise: np.ndarray, count: int) -> int:
     """An agent's next integer from 0 to `count` - 1."""
     # Every agent breaks ties with this, and a pool would double the time that each takes to compile.
-    return int(_uniform(philox(*_address(noise, AGENT_CHANNEL, _count_draw(noise, 0)))[0]) * count)
+    return int(uniform_at(noise, AGENT_CHANNEL, 4 * _count_draw(noise, 0)) * count)

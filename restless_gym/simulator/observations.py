@@ -2,6 +2,9 @@
 
 A lane's memory holds, arm by arm: the last `history` pay-offs, newest first, each with the time it was
 seen; then the mean pay-off and the number of pulls. The summary observation has the same layout.
+Each of these cells has 32 bits, so that a vector holds many: a count, or the bits of a float32. The memory
+ends with the means in full precision, last arm first.
+
 The evidence observation keeps a memory of its own: see evidence/.
 """
 
@@ -9,9 +12,22 @@ from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
+from numpy import float32, int32, uint64
 
 from restless_gym.jit.compiling import inlined
-from restless_gym.jit.intrinsics import four_ratios
+from restless_gym.jit.vectors import (
+    WIDE,
+    WIDTH,
+    converted,
+    peek,
+    peek_where,
+    poke,
+    poke_where,
+    ramp,
+    same_bits,
+    spread,
+    where,
+)
 from restless_gym.simulator.evidence.features import BOUND, feature_count
 from restless_gym.simulator.evidence.record import ROW_SIZE
 from restless_gym.simulator.scenario import Scenario
@@ -19,8 +35,9 @@ from restless_gym.simulator.scenario import Scenario
 OBSERVATIONS = ("summary", "last", "evidence")
 #: An age of a steps is observed as a / (a + AGE_SCALE): 0 when just played, 1 when never played.
 AGE_SCALE = 10.0
-# So long ago that the age rounds to exactly 1.
-_NEVER = -1e30
+# So long ago that the age rounds to exactly 1. With MAX_HORIZON added, that age still fits an int32.
+_NEVER = -(2**30)
+_TWO = (0, 0)
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -41,55 +58,64 @@ def evidence_bytes(scenario: Scenario) -> int:
     return 8 * ROW_SIZE * (scenario.n_arms + 1) if scenario.observation == "evidence" else 0
 
 
-@inlined
-def forget(memory: np.ndarray, arms: int) -> None:
-    width = memory.size // arms
-    for first in range(0, memory.size, width):
-        for cell in range(first, first + width):
-            memory[cell] = 0.0
-        for cell in range(first + 1, first + width - 2, 2):
-            memory[cell] = _NEVER
+def blank_memory(arms: int, history: int) -> np.ndarray:
+    """A lane's memory at the start of an episode, padded to whole vectors."""
+    width = 2 * history + 2
+    memory = np.zeros(-(-arms * (width + 2) // WIDTH) * WIDTH, int32)
+    memory[: arms * width].reshape(arms, width)[:, 1:-2:2] = _NEVER
+    return memory
 
 
 @inlined
 def remember(memory: np.ndarray, history: int, time: float, arm: int, payoff: float) -> None:
     """Note that `arm` paid `payoff` in the step that ended at `time`."""
-    first = arm * (2 * history + 2)
-    for cell in range(first + 2 * history - 1, first + 1, -1):
-        memory[np.uint64(cell)] = memory[np.uint64(cell - 2)]
+    first, last = arm * (2 * history + 2), arm * (2 * history + 2) + 2 * history
+    for cell in range(last - 2, first, -2):
+        poke(memory, cell, peek(memory, cell - 2, _TWO))
     payoff = min(max(payoff, -_LARGEST), _LARGEST)
-    memory[np.uint64(first)], memory[np.uint64(first + 1)] = payoff, time
-    mean, pulls = np.uint64(first + 2 * history), np.uint64(first + 2 * history + 1)
-    memory[pulls] += 1
-    memory[mean] += (payoff - memory[mean]) / memory[pulls]
+    memory[uint64(first)], memory[uint64(first + 1)] = same_bits(float32(payoff), int32), time
+    memory[uint64(last + 1)] = pulls = memory[uint64(last + 1)] + 1
+    mean = same_bits(peek(memory, memory.size - 2 - 2 * arm, _TWO), np.float64)
+    mean = mean + (payoff - mean) / pulls
+    poke(memory, memory.size - 2 - 2 * arm, same_bits(mean, int32))
+    poke(memory, last, same_bits(converted(mean, float32), int32))
 
 
 @inlined
-def write_summary(memory: np.ndarray, arms: int, history: int, time: float, out: np.ndarray) -> None:
-    # Each pair of cells is observed as (a x + b) / (c x + d). These are a, b, c and d for the two kinds.
-    recent = (1.0, -1.0), (0.0, time), (0.0, -1.0), (1.0, time + AGE_SCALE)
-    overall = (1.0, 1.0), (0.0, 0.0), (0.0, 0.0), (1.0, max(time, 1.0))
-    width = 2 * history + 2
-    for arm in range(arms):
-        for pair in range(history // 2):
-            _write_pairs(memory, out, arm * width + 4 * pair, recent, recent)
-        _write_pairs(memory, out, (arm + 1) * width - 4, recent, overall)
+def write_summary(memory: np.ndarray, cells: int, width: int, time: int, out: np.ndarray) -> None:
+    """A time is observed as age / (age + AGE_SCALE), pulls as a share of the time, and the rest as it is.
+
+    Each arm has `width` of the `cells`. Were that a constant, LLVM would make the masks anew for each lane.
+    """
+    places, now = ramp(WIDE), spread(int32(time), WIDE)
+    cell, turn = _remainders(places, width), _remainders(spread(int32(WIDTH), WIDE), width)
+    steps = converted(where(now < 1, 1, now), float32)
+    for at in range(0, cells, WIDTH):
+        is_count, is_pulls = cell & 1 == 1, cell == width - 1
+        is_time, inside = is_count ^ is_pulls, places < out.size - 1 - at
+        held = peek(memory, at, WIDE) if at + WIDTH <= cells else peek_where(memory, at, inside)
+        above = where(
+            is_count, converted(where(is_time, now - held, held), float32), same_bits(held, float32)
+        )
+        below = where(is_time, above + AGE_SCALE, where(is_pulls, steps, spread(float32(1), WIDE)))
+        if at + WIDTH <= cells:
+            poke(out, at, above / below)
+        else:
+            poke_where(out, at, inside, above / below)
+        cell = where(cell + turn < width, cell + turn, cell + turn - width)
 
 
 @inlined
-def _write_pairs(memory: np.ndarray, out: np.ndarray, cell: int, first: Any, second: Any) -> None:
-    source, target = memory.ctypes.data + np.uint64(8 * cell), out.ctypes.data + np.uint64(4 * cell)
-    four_ratios(
-        source, target, first[0] + second[0], first[1] + second[1], first[2] + second[2], first[3] + second[3]
-    )
+def _remainders(counts: Any, divisor: int) -> Any:
+    return counts - divisor * converted((converted(counts, float32) + 0.5) / divisor, int32)
 
 
 @inlined
-def write_last(memory: np.ndarray, arms: int, time: float, out: np.ndarray) -> None:
-    """Under a budget, `out` has room for a pay-off of each arm."""
-    payoff, each = 0.0, out.size > arms + 2
+def write_last(memory: np.ndarray, arms: int, time: int, out: np.ndarray) -> None:
+    """Under a budget, `out` has room for a pay-off of each arm. No branch turns on the arm played."""
+    bits, each = 0, out.size > arms + 2
     for arm in range(arms):
         just_played = memory[4 * arm + 1] == time
         out[arm] = just_played
-        payoff = memory[4 * arm] if just_played else 0.0 if each else payoff
-        out[arms + arm * each] = payoff
+        bits = (0 if each else bits) + just_played * memory[4 * arm]
+        out[uint64(arms + arm * each)] = same_bits(int32(bits), float32)

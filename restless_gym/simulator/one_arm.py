@@ -13,8 +13,9 @@ from restless_gym.jit.compiling import for_types_of
 from restless_gym.simulator.batch import NO_LANES, ORDER, ROW, Simulator
 from restless_gym.simulator.episodes import Episodes
 from restless_gym.simulator.evidence.record import new_evidence
+from restless_gym.simulator.evidence.running import aligned_zeros
 from restless_gym.simulator.measures import LEADS
-from restless_gym.simulator.observations import evidence_bytes, observation_space
+from restless_gym.simulator.observations import blank_memory, evidence_bytes, observation_space
 from restless_gym.simulator.stepping import Lanes, clear_lanes, counter, observe_all, step_all, step_first
 
 
@@ -31,13 +32,15 @@ class OneArmSimulator(Simulator):
         scenario, n_lanes, arms = self.scenario, self.n_lanes, self.scenario.n_arms
         centre, spread = scenario.process.observation_scale
         self._no_evidence = new_evidence(arms) if scenario.observation == "evidence" else None
+        self._blank = blank_memory(arms, scenario.history if scenario.observation == "summary" else 1)
         return Lanes(
             block=block,
             cursors=cursors,
             ledger=np.zeros((n_lanes, LEADS + 2 * arms)),
-            memory=np.zeros((n_lanes, arms * (2 * scenario.history + 2))),
+            memory=aligned_zeros((n_lanes, self._blank.size), np.int32),
             evidence=None if self._no_evidence is None else np.tile(self._no_evidence, (n_lanes, 1, 1)),
             arms=counter(arms, n_lanes),
+            width=2 * scenario.history + 2,
             horizon=scenario.horizon,
             stop=stop,
             history=counter(scenario.history if scenario.observation == "summary" else 0, n_lanes),
@@ -48,7 +51,7 @@ class OneArmSimulator(Simulator):
         )
 
     def _begin(self, which: np.ndarray, episodes: Episodes, first: int) -> None:
-        clear_lanes(self.lanes.ledger, self.lanes.memory, which, self._means[0])
+        clear_lanes(self.lanes.ledger, self.lanes.memory, which, self._means[0], self._blank)
         if self.lanes.evidence is not None:
             self.lanes.evidence[which] = self._no_evidence
 

@@ -4,14 +4,16 @@ from collections.abc import Sized
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import uint64
 
 from restless_gym.jit.compiling import inlined
 from restless_gym.jit.intrinsics import prefetch
+from restless_gym.jit.vectors import WIDE, WIDTH, peek, poke
 from restless_gym.simulator.batch import ORDER, ROW, TIME
 from restless_gym.simulator.evidence.features import write_evidence
 from restless_gym.simulator.evidence.record import end_step, note_payoff
 from restless_gym.simulator.measures import enter, open_row
-from restless_gym.simulator.observations import forget, remember, write_last, write_summary
+from restless_gym.simulator.observations import remember, write_last, write_summary
 
 
 class Lanes(NamedTuple):
@@ -27,6 +29,7 @@ class Lanes(NamedTuple):
     arms: Sized
     history: Sized  # 0 for the "last" observation
     ledgers: Sized  # 0 or 1
+    width: int  # the cells of memory for each arm
     horizon: int
     stop: int  # the step at which episodes end: the horizon, or an earlier time limit
     regret_reward: bool  # needs the ledger
@@ -34,7 +37,7 @@ class Lanes(NamedTuple):
     inverse_spread: float
 
 
-_TILE = 32
+_TILE, _AHEAD = 128, 16
 
 
 def counter(count: int, n_lanes: int) -> Sized:
@@ -47,16 +50,21 @@ def counter(count: int, n_lanes: int) -> Sized:
 
 
 @inlined
-def observe_lane(lanes: Lanes, evidence: np.ndarray | None, lane: Any, out: np.ndarray) -> None:
-    if evidence is not None:
-        write_evidence(evidence[lane], lanes.horizon - lanes.cursors[lane, TIME], out)
-        return
-    time, arms = float(lanes.cursors[lane, TIME]), len(lanes.arms)
-    if len(lanes.history):
-        write_summary(lanes.memory[lane], arms, len(lanes.history), time, out)
-    else:
-        write_last(lanes.memory[lane], arms, time, out)
-    out[np.uint64(out.size - 1)] = (lanes.horizon - time) * (1 / lanes.horizon)
+def observe_lanes(lanes: Lanes, evidence: np.ndarray | None, first: int, last: int, out: np.ndarray) -> None:
+    """Lanes mostly keep the same time, so what depends on that alone is worked out once for a run of them."""
+    lane, arms, history = uint64(first), len(lanes.arms), len(lanes.history)
+    while lane < uint64(last):
+        time = lanes.cursors[lane, TIME]
+        while lane < uint64(last) and lanes.cursors[lane, TIME] == time:
+            if evidence is not None:
+                write_evidence(evidence[lane], lanes.horizon - time, out[lane])
+            else:
+                if history:
+                    write_summary(lanes.memory[lane], arms * (2 * history + 2), lanes.width, time, out[lane])
+                else:
+                    write_last(lanes.memory[lane], arms, time, out[lane])
+                out[lane, uint64(out.shape[1] - 1)] = (lanes.horizon - time) * (1 / lanes.horizon)
+            lane += uint64(1)
 
 
 @inlined
@@ -65,65 +73,67 @@ def advance_lane(lanes: Lanes, evidence: np.ndarray | None, lane: Any, arm: int)
     cursor = lanes.cursors[lane]
     if cursor[TIME] == lanes.stop:
         return 0.0
-    payoffs, column = lanes.block[lane, np.uint64(cursor[ROW])], cursor[np.uint64(ORDER + arm)]
+    payoffs, column = lanes.block[lane, uint64(cursor[ROW])], cursor[uint64(ORDER + arm)]
     cursor[TIME] += 1
     cursor[ROW] += 1
     missed = enter(lanes.ledger[lane], payoffs, column, len(lanes.arms)) if len(lanes.ledgers) else 0.0
-    paid = payoffs[np.uint64(column)]
+    paid = payoffs[uint64(column)]
     if evidence is not None:
         note_payoff(evidence[lane], arm, paid)
         end_step(evidence[lane])
     else:
         seen = (paid - lanes.centre) * lanes.inverse_spread
-        remember(lanes.memory[lane], max(len(lanes.history), 1), float(cursor[TIME]), arm, seen)
-    return 0.0 - missed if lanes.regret_reward else paid
+        remember(lanes.memory[lane], max(len(lanes.history), 1), cursor[TIME], arm, seen)
+    return 0.0 - missed if len(lanes.ledgers) and lanes.regret_reward else paid
 
 
 @inlined
 def step_first(lanes: Lanes, arm: int, out: np.ndarray) -> float:
     reward = advance_lane(lanes, lanes.evidence, 0, arm)
-    observe_lane(lanes, lanes.evidence, 0, out)
+    observe_lanes(lanes, lanes.evidence, 0, 1, out[None])
     return reward
 
 
 @inlined
 def step_all(lanes: Lanes, actions: np.ndarray, out: np.ndarray, rewards: np.ndarray) -> bool:
     """Returns False, having changed nothing, if an action for a running lane names no arm."""
-    arms = np.uint64(len(lanes.arms))
+    arms = uint64(len(lanes.arms))
     suspect = False
     for lane in range(actions.size):  # With no early exit, this loop is vectorised.
-        suspect |= bool(np.uint64(actions[lane]) >= arms)
+        suspect |= uint64(actions[lane]) >= arms
     for lane in range(actions.size if suspect else 0):
-        if np.uint64(actions[lane]) >= arms and lanes.cursors[lane, TIME] < lanes.stop:
+        if uint64(actions[lane]) >= arms and lanes.cursors[lane, TIME] < lanes.stop:
             return False
     # Reading a lane's memory just after writing it would stall, so a tile of lanes plays, then observes.
     for first in range(0, actions.size, _TILE):
-        tile = range(np.uint64(first), np.uint64(min(first + _TILE, actions.size)))
-        for lane in tile:
+        last = min(first + _TILE, actions.size)
+        for lane in range(uint64(first), uint64(last)):
+            _fetch_payoffs(lanes, lane + uint64(_AHEAD), uint64(lanes.cursors[lane, ROW]))
             rewards[lane] = advance_lane(lanes, lanes.evidence, lane, actions[lane])
-        for lane in tile:
-            _fetch_payoffs(lanes, lane + np.uint64(_TILE), np.uint64(lanes.cursors[lane, ROW] - 1))
-            observe_lane(lanes, lanes.evidence, lane, out[lane])
+        observe_lanes(lanes, lanes.evidence, first, last, out)
     return True
 
 
 @inlined
 def _fetch_payoffs(lanes: Lanes, lane: Any, row: Any) -> None:
     """Lanes' rows lie too far apart for the processor to foresee. A wrong guess is harmless."""
-    lane_bytes, row_bytes = np.uint64(lanes.block.strides[0]), np.uint64(8 * len(lanes.arms))
+    lane_bytes, row_bytes = uint64(lanes.block.strides[0]), uint64(8 * len(lanes.arms))
     address = lanes.block.ctypes.data + lane * lane_bytes + row * row_bytes
     prefetch(address)
-    prefetch(address + row_bytes - np.uint64(8))
+    prefetch(address + row_bytes - uint64(8))
 
 
 @inlined
 def observe_all(lanes: Lanes, out: np.ndarray) -> None:
-    for lane in range(len(out)):
-        observe_lane(lanes, lanes.evidence, lane, out[lane])
+    observe_lanes(lanes, lanes.evidence, 0, len(out), out)
 
 
 @inlined
-def clear_lanes(ledger: np.ndarray, memory: np.ndarray, which: np.ndarray, means: np.ndarray) -> None:
-    for lane in which:
+def clear_lanes(
+    ledger: np.ndarray, memory: np.ndarray, which: np.ndarray, means: np.ndarray, blank: np.ndarray
+) -> None:
+    for place in range(which.size):
+        lane = which[place]
         open_row(ledger[lane], means[lane])
-        forget(memory[lane], means.shape[1])
+        for at in range(0, blank.size, WIDTH):
+            poke(memory[lane], at, peek(blank, at, WIDE))

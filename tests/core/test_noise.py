@@ -28,7 +28,7 @@ def drawn(fill, dtype, first, count, key=KEY, channel=0):
     ],
 )
 def test_philox_gives_its_published_answers(counter_and_key, words):
-    assert list(noise.philox(*np.array(counter_and_key, np.uint32))) == words
+    assert [word % 2**32 for word in noise.philox_rounds(*np.array(counter_and_key, np.uint64))] == words
 
 
 @pytest.mark.parametrize(("fill", "dtype"), FILLS)
@@ -74,3 +74,16 @@ def test_agents_draw_from_the_stated_laws():
     state = noise.agent_noise(KEY)
     assert stats.kstest([noise.draw_normal(state) for _ in range(5000)], "norm").pvalue > 0.001
     assert stats.chisquare(np.bincount([noise.draw_below(state, 7) for _ in range(5000)])).pvalue > 0.001
+
+
+@pytest.mark.parametrize(("fill", "dtype"), FILLS)
+def test_nothing_is_written_beside_the_stretch(fill, dtype):
+    for first, count in [(0, 0), (3, 0), (1, 1), (2, 127), (3, 128), (0, 129)]:
+        room = np.zeros(count + 300, dtype)
+        fill(KEY, 0, first, room[150 : 150 + count])
+        assert np.flatnonzero(room).tolist() == list(range(150, 150 + count))
+
+
+def test_a_single_uniform_is_that_of_the_stretch():
+    singles = [noise.uniform_at(KEY, 0, place) for place in range(2**34 - 5, 2**34 + 5)]
+    assert singles == drawn(noise.fill_uniforms, np.float64, 2**34 - 5, 10).tolist()

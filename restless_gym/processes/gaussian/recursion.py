@@ -3,16 +3,17 @@
 import math
 
 import numpy as np
-from numba import uint64
 
 from restless_gym.jit.compiling import compiled, inlined
-from restless_gym.jit.intrinsics import multiply_add
 from restless_gym.jit.noise import fill_normals
+from restless_gym.jit.vectors import HALF, multiply_add, peek, peek_where, poke, poke_where, ramp
 from restless_gym.processes.base import Draws
 from restless_gym.processes.gaussian.blocks import innovation_form
 
 # Normals are made about this many at a time, so that they never leave the first-level cache.
 _SCRATCH = 2048
+# Each step waits for the one before, so a vector holds this many arms side by side.
+_ARMS = len(HALF)
 
 
 class Recursion:
@@ -27,6 +28,7 @@ class Recursion:
         self.decay, gain, root = _coefficients(orders, rates, self.states)
         deviations = np.sqrt(variances)[:, :, None]
         self.gain, self.root = deviations * gain, deviations[:, :, None] * root
+        self.decay, self.gain = (each.swapaxes(1, 2).copy() for each in (self.decay, self.gain))
 
     def start(self, state: np.ndarray, draws: Draws, column: int) -> None:
         _start(state, column, draws.keys, draws.next_channel(), self.root)
@@ -34,7 +36,11 @@ class Recursion:
     def advance(self, state: np.ndarray, draws: Draws, column: int, out: np.ndarray, fresh: bool) -> None:
         """Add the next steps to `out` or, if `fresh`, overwrite it with their sum with the means."""
         noise = (draws.keys, draws.next_channel(), draws.time)
-        _advance(state, column, *noise, self.decay, self.gain, draws.means, fresh, out)
+        room = max(min(_SCRATCH, out[0].size), out.shape[2]) + _ARMS
+        scratch = np.zeros(room, np.float32), np.zeros(0 if fresh else room)
+        _advance(
+            state, column, *noise, self.decay, self.gain, np.ascontiguousarray(draws.means), *scratch, out
+        )
 
 
 @compiled
@@ -85,63 +91,10 @@ def _start(state: np.ndarray, column: int, keys: np.ndarray, channel: int, roots
                 total = 0.0
                 for j in range(states):
                     total += root[arm, i, j] * normals[arm * states + j]
-                state[lane, column + arm * states + i] = total
+                state[lane, column + i * n_arms + arm] = total
 
 
 @inlined
-def _run_rough(
-    state: np.ndarray,
-    decay: np.ndarray,
-    gain: np.ndarray,
-    normals: np.ndarray,
-    means: np.ndarray,
-    fresh: bool,
-    out: np.ndarray,
-) -> None:
-    """Each step waits for the one before, so three arms run side by side. The last may run twice over."""
-    steps, n_arms = out.shape
-    for first in range(0, n_arms, 3):
-        i, j, k = uint64(first), uint64(min(first + 1, n_arms - 1)), uint64(min(first + 2, n_arms - 1))
-        x, y, z = state[i], state[j], state[k]
-        keep_x, keep_y, keep_z = decay[i, 0], decay[j, 0], decay[k, 0]
-        gain_x, gain_y, gain_z = gain[i, 0], gain[j, 0], gain[k, 0]
-        base = means[i], means[j], means[k]
-        for step in range(steps):
-            row = uint64(step * n_arms)
-            x = multiply_add(keep_x, x, gain_x * normals[row + i])
-            y = multiply_add(keep_y, y, gain_y * normals[row + j])
-            z = multiply_add(keep_z, z, gain_z * normals[row + k])
-            if not fresh:
-                base = out[step, i], out[step, j], out[step, k]
-            out[step, i], out[step, j], out[step, k] = base[0] + x, base[1] + y, base[2] + z
-        state[i], state[j], state[k] = x, y, z
-
-
-@inlined
-def _run_smooth(
-    state: np.ndarray,
-    decay: np.ndarray,
-    gain: np.ndarray,
-    normals: np.ndarray,
-    means: np.ndarray,
-    fresh: bool,
-    out: np.ndarray,
-) -> None:
-    steps, n_arms = out.shape
-    for arm in range(n_arms):
-        x, y, z = state[3 * arm], state[3 * arm + 1], state[3 * arm + 2]
-        keep, next_down, two_down = decay[arm, 0], decay[arm, 1], decay[arm, 2]
-        gain_x, gain_y, gain_z, mean = gain[arm, 0], gain[arm, 1], gain[arm, 2], means[arm]
-        for step in range(steps):
-            normal = np.float64(normals[uint64(step * n_arms + arm)])
-            z = multiply_add(keep, z, multiply_add(next_down, y, multiply_add(two_down, x, gain_z * normal)))
-            y = multiply_add(keep, y, multiply_add(next_down, x, gain_y * normal))
-            x = multiply_add(keep, x, gain_x * normal)
-            out[step, arm] = (mean if fresh else out[step, arm]) + z
-        state[3 * arm], state[3 * arm + 1], state[3 * arm + 2] = x, y, z
-
-
-@compiled
 def _advance(
     state: np.ndarray,
     column: int,
@@ -151,19 +104,46 @@ def _advance(
     decays: np.ndarray,
     gains: np.ndarray,
     means: np.ndarray,
-    fresh: bool,
+    normals: np.ndarray,
+    before: np.ndarray,
     out: np.ndarray,
 ) -> None:
+    """Add to `means`, or if `before` has room to copy them to, to the values in `out`."""
     lanes, steps, n_arms = out.shape
-    stride = max(1, _SCRATCH // n_arms)
-    scratch = np.empty(min(stride, steps) * n_arms, np.float32)
+    stride = (normals.size - _ARMS) // n_arms * n_arms
     for lane in range(lanes):
+        own, cells = state[lane], out[lane]
         decay, gain = decays[min(lane, len(decays) - 1)], gains[min(lane, len(gains) - 1)]
-        for first in range(0, steps, stride):
-            part = out[lane, first : first + stride]
-            normals = scratch[: part.size]
-            fill_normals(keys[lane], channel, (time + first) * n_arms, normals)
-            if gain.shape[1] == 1:
-                _run_rough(state[lane, column:], decay, gain, normals, means[lane], fresh, part)
-            else:
-                _run_smooth(state[lane, column:], decay, gain, normals, means[lane], fresh, part)
+        for first in range(0, steps * n_arms, stride):
+            count = min(stride, steps * n_arms - first)
+            fill_normals(keys[lane], channel, time * n_arms + first, normals[:count])
+            # Reading a row of `out` just after writing the row before would stall.
+            for at in range(0, count if before.size else 0, _ARMS):
+                poke(before, at, peek_where(cells, first + at, ramp(HALF) < count - at))
+            for arm in range(0, n_arms, _ARMS):
+                inside, home = ramp(HALF) < n_arms - arm, column + arm
+                base, x = peek_where(means[lane], arm, inside), peek_where(own, home, inside)
+                keep, gain_x = peek_where(decay, arm, inside), peek_where(gain, arm, inside)
+                if len(gain) == 1:
+                    for at in range(arm, count, n_arms):
+                        x = multiply_add(keep, x, gain_x * peek(normals, at, HALF))
+                        poke_where(
+                            cells, first + at, inside, (peek(before, at, HALF) if before.size else base) + x
+                        )
+                else:
+                    y, z = peek_where(own, home + n_arms, inside), peek_where(own, home + 2 * n_arms, inside)
+                    one_down, two_down = peek_where(decay[1], arm, inside), peek_where(decay[2], arm, inside)
+                    gain_y, gain_z = peek_where(gain[1], arm, inside), peek_where(gain[2], arm, inside)
+                    for at in range(arm, count, n_arms):
+                        normal = peek(normals, at, HALF)
+                        z = multiply_add(
+                            keep, z, multiply_add(one_down, y, multiply_add(two_down, x, gain_z * normal))
+                        )
+                        y = multiply_add(keep, y, multiply_add(one_down, x, gain_y * normal))
+                        x = multiply_add(keep, x, gain_x * normal)
+                        poke_where(
+                            cells, first + at, inside, (peek(before, at, HALF) if before.size else base) + z
+                        )
+                    poke_where(own, home + n_arms, inside, y)
+                    poke_where(own, home + 2 * n_arms, inside, z)
+                poke_where(own, home, inside, x)

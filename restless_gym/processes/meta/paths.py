@@ -10,8 +10,9 @@ import math
 import numpy as np
 
 from restless_gym.jit.compiling import inlined
-from restless_gym.jit.intrinsics import multiply_add, prefetch
+from restless_gym.jit.intrinsics import prefetch
 from restless_gym.jit.noise import fill_normals, fill_uniforms
+from restless_gym.jit.vectors import multiply_add
 
 OWN, SECOND, CYCLE, COMMON, PAYING, LAYERS = range(6)
 # A layer's cells. RATE is the share that a drift forgets in a step, a redraw's chance, or a cycle's sine.

@@ -1,0 +1,45 @@
+"""Compiled code's short vectors, against NumPy and under the registers of other processors."""
+
+import os
+import platform
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import restless_gym as rg
+from restless_gym.jit.vectors import HALF, converted, peek, peek_where, poke, poke_where, ramp, where
+
+PLAY = """
+import hashlib, gymnasium as gym, numpy as np, restless_gym
+env, digest = gym.make("RestlessGP-v0", n_arms=11, history=2, noise_share=0.2), hashlib.sha256()
+env.reset(seed=0)
+for step in range(50):
+    digest.update(np.append(*env.step(step**2 % 11)[:2]))
+print(digest.hexdigest())
+"""
+
+
+@rg.inlined
+def mixed(integers, floats, out):
+    whole, real = peek(integers, 0, HALF), peek(floats, 0, HALF)
+    poke(out, 0, where(whole < 0, 1 / real, converted(whole >> 1, np.float64) - real))
+    inside = ramp(HALF) < 3
+    poke_where(out, 8, inside, peek_where(floats, 5, inside) * 2)
+
+
+def test_operators_and_masks_agree_with_numpy():
+    integers, floats, out = np.arange(-4, 4, dtype=np.int32), np.linspace(1, 2, 8), np.full(16, -1.0)
+    mixed(integers, floats, out)
+    expected = np.where(integers < 0, 1 / floats, (integers >> 1) - floats)
+    assert out.tolist() == [*expected, *floats[5:] * 2, *[-1] * 5]
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="it names an x86 processor")
+def test_the_narrowest_registers_give_the_same_bits():
+    narrow = {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": "+sse2"}
+    here, there = (
+        subprocess.check_output([sys.executable, "-c", PLAY], env=os.environ | more) for more in ({}, narrow)
+    )
+    assert here == there
