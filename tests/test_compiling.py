@@ -64,6 +64,13 @@ def test_the_cache_is_hit_until_a_callee_in_another_file_changes(tmp_path):
     assert printed(tmp_path) == ["2", "0"]
 
 
+def test_cached_code_loads_without_what_only_compiling_needs(tmp_path):
+    stand_in_package(tmp_path, 1)
+    code = REPORT + "; import sys; print('numba.np.arraymath' in sys.modules)"
+    assert printed(tmp_path, code) == ["1", "0", "True"]
+    assert printed(tmp_path, code) == ["1", "1", "False"]
+
+
 def test_code_runs_with_nowhere_to_write(tmp_path):
     # A file where each cache folder should be stops even root, whom permissions do not.
     blocked = stand_in_package(tmp_path, 3) / "__pycache__"

@@ -19,6 +19,7 @@ PARTS = [
         "checks",
         "distributions",
         "settings",
+        "waiting",
         "jit",
         "data",
         "processes",

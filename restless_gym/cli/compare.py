@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from restless_gym.cli.loading import loading
 from restless_gym.cli.options import SetOption, env_settings
 
 _AGENT_HELP = (
@@ -38,9 +39,10 @@ def compare(
     ] = "table",
 ) -> None:
     """Rank agents by regret on the same pay-offs. With no -a, run the baselines that apply."""
-    from restless_gym.checks import one_of
-    from restless_gym.evaluation.comparison import failure_report, planned, run_plan
-    from restless_gym.report.tables import FORMATS
+    with loading():
+        from restless_gym.checks import one_of
+        from restless_gym.evaluation.comparison import failure_report, planned, run_plan
+        from restless_gym.report.tables import FORMATS
 
     one_of("format", format, FORMATS)
     agents, settings = _by_label(agent) if agent else None, env_settings(assignments)

@@ -19,10 +19,12 @@ from restless_gym.data.sources import cells_of_file, cells_of_frame
 from restless_gym.data.spelling import kind_of
 from restless_gym.data.timeline import Timeline, read_timeline
 from restless_gym.errors import InputError
+from restless_gym.waiting import waiting
 
 Names = str | int | Iterable[str | int] | None
 
 
+@waiting("reading the table")
 def read_trace(
     path: os.PathLike | ArrayLike, columns: Names = None, time: Names = None, missing: str = "error"
 ) -> pd.DataFrame:

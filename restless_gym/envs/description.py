@@ -15,6 +15,7 @@ from restless_gym.envs.reacting_description import reacting_lines
 from restless_gym.errors import InputError, NotApplicableError
 from restless_gym.processes.base import listed
 from restless_gym.simulator.scenario import Scenario
+from restless_gym.waiting import waiting
 
 LAGS = (1, 2, 5, 10, 100)
 WIDTH = 100
@@ -35,6 +36,7 @@ class Description(dict[str, str]):
         )
 
 
+@waiting("working out the env's constants and bounds")
 def describe(env_id: str, /, **env_kwargs: Any) -> Description:
     """What `restless-gym describe` prints. For the numbers themselves, see `restless_gym.theory`."""
     scenario = make_scenario(env_id, **env_kwargs)

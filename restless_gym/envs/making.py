@@ -28,6 +28,7 @@ from restless_gym.processes.families.keywords import EachArm, Keyword
 from restless_gym.settings import with_distributions
 from restless_gym.simulator.observations import OBSERVATIONS
 from restless_gym.simulator.scenario import Scenario
+from restless_gym.waiting import waiting
 
 _COMMON = {
     "horizon": None,
@@ -43,6 +44,7 @@ _MEANS = ("n_arms", "means", "mean_range")
 _NAMES = ("columns", "time")
 
 
+@waiting("setting up the env")
 def make_scenario(env_id: str, /, **settings: Any) -> Scenario:
     """The scenario that `gym.make(env_id, **settings)` plays."""
     name, registered = _family_of(env_id)

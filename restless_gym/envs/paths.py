@@ -11,8 +11,10 @@ from restless_gym.jit.compiling import inlined
 from restless_gym.jit.noise import Stream
 from restless_gym.limits import MAX_EPISODES, MAX_SEED, check_memory
 from restless_gym.simulator.episodes import batches
+from restless_gym.waiting import waiting
 
 
+@waiting("sampling paths")
 def sample_paths(env_id: str, episodes: int = 1, seed: int = 0, **env_kwargs: Any) -> np.ndarray:
     """The pay-offs that `compare` plays with this seed, as [episode, step, arm] in the order dealt."""
     scenario = make_scenario(env_id, **env_kwargs)

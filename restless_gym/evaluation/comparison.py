@@ -20,6 +20,7 @@ from restless_gym.evaluation.workers import Processes, Workers
 from restless_gym.limits import MAX_EPISODES, MAX_SEED
 from restless_gym.results.records import Failure
 from restless_gym.results.results import Results
+from restless_gym.waiting import waiting
 
 MAX_WORKERS = 1_024
 
@@ -60,9 +61,10 @@ def compare(
     An agent that raises gives a warning and is listed in `results.info.failures`, while the others finish.
     If none finishes, the failure is raised as an InputError.
     """
-    results = run_plan(
-        *planned(target, agents, episodes, seed, env_kwargs), workers, scheduler, out, progress
-    )
+    with waiting("comparing the agents" if flag("progress", progress) else None):
+        results = run_plan(
+            *planned(target, agents, episodes, seed, env_kwargs), workers, scheduler, out, progress
+        )
     reports = [failure_report(failure) for failure in results.info.failures]
     if reports and not results.info.agents:
         raise InputError(reports[0])
@@ -102,13 +104,14 @@ def run_plan(
         raise InputError(f"out is {reprlib.repr(out)}; give a folder's path")
     jobs = [job for row in rows if not row.fault for job in row.jobs]
     with ExitStack() as stack:
-        progress = stack.enter_context(closing(Progress(flag("progress", shown))))
+        progress = stack.enter_context(closing(Progress(shown)))
         if others := _workers(whole_number("workers", workers, 1, MAX_WORKERS), scheduler):
             stack.callback(others.close)
         journal = None if out is None else stack.enter_context(Journal(Path(out).expanduser(), progress.say))
         if journal:
-            for job in jobs:
-                journal.restore(job)
+            with waiting("checking the saved work"):
+                for job in jobs:
+                    journal.restore(job)
         progress.begin(jobs)
         Run(others, progress, journal).finish(jobs)
         results = results_of(suite, rows, seed)

@@ -76,7 +76,7 @@ class Contender:
         group, start = group_size(self.agent, scenario), episodes.start
         size = int(np.clip(_FIRST_PLAYS // scenario.horizon // scenario.played, 1, 16)) if self.is_ours else 1
         while start < episodes.stop:
-            stop, began = min(-(-(start + size) // group) * group, episodes.stop), monotonic()
+            stop, began = min(group_end(start + size, group), episodes.stop), monotonic()
             # Each time that the episodes have doubled, see that nothing leaks from one to the next.
             watched = not (self.is_ours or self.weights) and start.bit_length() < stop.bit_length()
             with self.imports():
@@ -95,6 +95,11 @@ class Contender:
     def _state(self) -> bytes | None:
         """The agent with all of the user's that it refers to."""
         return packed((self.agent, modules_named(self.kind)))
+
+
+def group_end(episode: int, group: int) -> int:
+    """The first place from `episode` on where play may be cut, for an agent that plays `group` at once."""
+    return -(-episode // group) * group
 
 
 def _leak(name: str, episode: int) -> InputError:

@@ -25,6 +25,7 @@ from restless_gym.processes.trace.unbroken import RUNS
 from restless_gym.simulator.bounds import check_bounds
 from restless_gym.simulator.episodes import Episodes
 from restless_gym.simulator.scenario import Scenario
+from restless_gym.waiting import waiting
 
 DEFAULT_EPISODES = 200
 MAX_PAYOFFS = 10**13  # for one agent on one env: about a day of one core
@@ -53,6 +54,7 @@ class Row:
         return next((job.fault for job in self.jobs if job.fault), None)
 
 
+@waiting("preparing the agents")
 def make_plan(suite: Suite, agents: Any, episodes: int | None, seed: int) -> list[Row]:
     """On envs alone, `agents` replace the baselines. On a suite, they join its own."""
     asked = [] if agents is None else read_entrants(agents)

@@ -1,12 +1,13 @@
 """Progress on standard error, for work that lasts: a bar on a terminal, and now and then a line in a log."""
 
 import sys
+import threading
 from time import monotonic
 from typing import Any
 
 from restless_gym.evaluation.job import Job
+from restless_gym.waiting import QUIET_SECONDS
 
-_QUIET_SECONDS = 1.5
 _SECONDS_BETWEEN_LINES = 10
 
 
@@ -14,8 +15,9 @@ class Progress:
     def __init__(self, shown: bool) -> None:
         self._done = self._total = 0
         self._shown, self._doing = shown, "starting"
-        self._next = monotonic() + _QUIET_SECONDS
+        self._next = monotonic() + QUIET_SECONDS
         self._bar: Any = None
+        self._drawing = threading.Lock()
 
     def say(self, message: str) -> None:
         if self._shown:
@@ -27,12 +29,18 @@ class Progress:
         if self._done:
             self.say(f"Resuming: {self._done:,} of {self._total:,} episodes are already played.")
 
-    def show(self, job: Job | None = None, episodes: int = 0) -> None:
-        if job:
-            self._done += episodes
-            self._doing = f"{'tuning ' if job.contender.space else ''}{job.label} on {job.env}"
-        if not self._shown or monotonic() < self._next or self._done == self._total:
-            return
+    def note(self, job: Job, episodes: int = 0) -> None:
+        self._done += episodes
+        self._doing = f"{'tuning ' if job.contender.space else ''}{job.label} on {job.env}"
+        self.show()
+
+    def show(self) -> None:
+        """Another thread calls this too, since one episode may last."""
+        with self._drawing:
+            if self._shown and monotonic() >= self._next and self._done < self._total:
+                self._draw()
+
+    def _draw(self) -> None:
         if sys.stderr.isatty() or "ipykernel" in sys.modules:
             self._bar = self._bar or self._start_bar()
             self._bar.update(self._bar.task_ids[0], completed=self._done, description=self._doing)

@@ -26,8 +26,10 @@ from restless_gym.results.outcomes import Outcome
 from restless_gym.results.records import AgentInfo, Bound, EnvInfo, Failure, RunInfo, Skipped
 from restless_gym.results.results import Results
 from restless_gym.simulator.scenario import Scenario
+from restless_gym.waiting import waiting
 
 
+@waiting("summing up the results")
 def results_of(suite: Suite, rows: list[Row], seed: int) -> Results:
     finished, skipped, failures = [], [], []
     for row in rows:

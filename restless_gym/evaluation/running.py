@@ -4,11 +4,13 @@ from collections import deque
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from dataclasses import replace
 
+from restless_gym.evaluation.contender import group_end
 from restless_gym.evaluation.job import Job
 from restless_gym.evaluation.journal import Journal
 from restless_gym.evaluation.progress import Progress
 from restless_gym.evaluation.tasks import Done, Task, perform
 from restless_gym.evaluation.workers import CRASH, Workers
+from restless_gym.waiting import waiting
 
 
 class Run:
@@ -27,6 +29,10 @@ class Run:
         # Tuning cannot be shared out, so it starts first.
         for job in sorted(jobs, key=lambda job: not job.contender.space):
             self._waiting += [(job, task) for task in job.tasks()]
+        with waiting(self._progress.show):
+            self._work()
+
+    def _work(self) -> None:
         while self._waiting or self._running or self._suspects:
             slots = self._workers.slots() if self._workers else 1
             if self._suspects and not self._running:
@@ -44,10 +50,11 @@ class Run:
         if job.fault and episodes.start >= (job.fault.episode or 0):
             return
         if ways > 1 and episodes:
-            cut = -(-(episodes.start + max(len(episodes) // ways, 1)) // (group := job.group)) * group
+            cut = group_end(episodes.start + max(len(episodes) // ways, 1), job.group)
             if cut < episodes.stop:
                 self._waiting.appendleft((job, replace(task, episodes=range(cut, episodes.stop))))
                 task = replace(task, episodes=range(episodes.start, cut))
+        self._progress.note(job)
         if self._workers and self._travels.get(job, True):
             if future := self._workers.submit(job, task):
                 self._running[future] = job, task
@@ -73,7 +80,6 @@ class Run:
                 self._enter(job, task, done)
             else:
                 self._waiting.appendleft((job, task))
-        self._progress.show()
 
     def _stay_here(self, job: Job, reason: str) -> None:
         self._travels[job] = False
@@ -87,4 +93,4 @@ class Run:
             self._waiting.extendleft((job, follower) for follower in job.tasks())
         elif done.played and not done.fault and (rest := task.episodes[len(done.played) :]):
             self._waiting.appendleft((job, replace(task, episodes=rest)))
-        self._progress.show(job, len(done.played or ()))
+        self._progress.note(job, len(done.played or ()))

@@ -19,6 +19,7 @@ from restless_gym.jit.noise import Stream
 from restless_gym.limits import check_memory
 from restless_gym.simulator.scenario import Scenario
 from restless_gym.simulator.scorecard import Played
+from restless_gym.waiting import waiting
 
 
 def rollout(
@@ -74,6 +75,7 @@ def tuning_regret(scenario: Scenario, agent: Any, seed: int, episodes: int) -> f
     return float(_play(job, episodes, Stream.TUNING).columns[scenario.headline].mean()) / scenario.horizon
 
 
+@waiting("playing episodes")
 def _play(job: Job, episodes: int, stream: Stream, steps: np.ndarray | None = None) -> Played:
     if job.contender.space and not job.fault:
         job.enter(perform(job.tasks()[0], job.scenario, job.contender, math.inf))

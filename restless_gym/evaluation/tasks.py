@@ -9,7 +9,7 @@ import numpy as np
 
 from restless_gym.agents.user_code import one_line
 from restless_gym.errors import NotApplicableError
-from restless_gym.evaluation.contender import Contender
+from restless_gym.evaluation.contender import Contender, group_end
 from restless_gym.evaluation.tuning import Trials, tune
 from restless_gym.evaluation.unbroken import as_tuned, scored
 from restless_gym.simulator.players import group_size
@@ -73,7 +73,7 @@ def perform(task: Task, scenario: Scenario, contender: Contender, seconds: float
                 return Done(trials=tune(contender, as_tuned(scenario), task.seed, task.trials, deadline))
             group = group_size(contender.agent, scenario)
             most = _MOST_VALUES // (len(scenario.measures) * len(marks) + scenario.n_arms)
-            episodes = range(start, min(task.episodes.stop, ((start + most) // group + 1) * group))
+            episodes = range(start, min(task.episodes.stop, group_end(start + most + 1, group)))
             if scenario.windows:
                 for runs in contender.strides(scenario, task.seed, episodes, deadline, logged=True):
                     parts.append(scored(scenario, task.seed, start + sum(map(len, parts)), runs, marks))

@@ -22,6 +22,7 @@ from restless_gym.evaluation.contender import Contender
 from restless_gym.evaluation.job import Job
 from restless_gym.evaluation.parcels import packed
 from restless_gym.evaluation.tasks import Done, Fault, Task, perform
+from restless_gym.waiting import waiting
 
 CRASH = "its worker process died, at this point or soon after"
 # A worker's latest parcels by name, so that a model is loaded, and a pair compiled, once for many tasks.
@@ -124,7 +125,8 @@ def _perform(expected: str, name: str, parcel: bytes | Path, task: Task) -> Done
     scenario, contender, modules, sender = work
     if sender != os.getpid():
         sys.modules.update(modules)
-    return perform(task, scenario, contender)
+    with waiting(None):  # The sender shows the progress.
+        return perform(task, scenario, contender)
 
 
 def _follow(parent: int) -> None:

@@ -6,6 +6,7 @@ from numba.core.base import BaseContext
 from numba.core.caching import FunctionCache
 from numba.core.compiler import CompileResult
 from numba.core.dispatcher import Dispatcher
+from numba.core.runtime import rtsys
 from numba.core.types import Type
 
 
@@ -16,8 +17,10 @@ def cache_on_disk(dispatcher: Dispatcher) -> None:
 
 class _ForgivingCache(FunctionCache):
     def load_overload(self, sig: tuple[Type, ...], target_context: BaseContext) -> CompileResult | None:
+        # numba would first load all that it needs to compile, which is a quarter of a first step.
+        rtsys.initialize(target_context)
         try:
-            code = super().load_overload(sig, target_context)
+            code = self._load_overload(sig, target_context)
         except Exception:  # Unpickling a damaged file can raise anything.
             with suppress(OSError):
                 self.flush()

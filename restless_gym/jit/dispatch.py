@@ -12,11 +12,20 @@ from numba.core.registry import CPUDispatcher
 
 from restless_gym.jit.cache import cache_on_disk
 from restless_gym.jit.linking import linking_late
+from restless_gym.waiting import waiting
 
 
 class _Face(CPUDispatcher):
     def compile(self, sig: tuple[types.Type, ...]) -> Callable[..., object]:
-        with global_compiler_lock, linking_late(self.targetctx.codegen()), _no_garbage_collection():
+        if isinstance(sig, tuple) and (known := self.overloads.get(sig)):
+            return known.entry_point
+        doing = "compiling, which it does once after installing" if self.stats.cache_path else "compiling"
+        with (
+            waiting(doing),
+            global_compiler_lock,
+            linking_late(self.targetctx.codegen()),
+            _no_garbage_collection(),
+        ):
             return super().compile(sig)
 
 

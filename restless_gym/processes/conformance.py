@@ -11,11 +11,13 @@ from restless_gym.errors import InputError
 from restless_gym.jit.noise import START_CHANNEL, Stream, episode_keys
 from restless_gym.limits import MAX_PAYOFF
 from restless_gym.processes.base import Draws, Process
+from restless_gym.waiting import waiting
 
 # Wide enough that a right process fails about once in a hundred million comparisons.
 _STANDARD_ERRORS = 6
 
 
+@waiting("checking the process")
 def check_process(process: Process, horizon: int = 200, episodes: int = 2000) -> None:
     """Raise InputError, naming the rule broken, unless `process` keeps the contract.
 

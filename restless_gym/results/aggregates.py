@@ -18,6 +18,7 @@ from scipy.special import ndtri, stdtrit
 from restless_gym.results.intervals import ALPHA, with_interval
 from restless_gym.results.statistics import Loss, best_first, scored_everywhere
 from restless_gym.results.totals import AllTotals, Totals
+from restless_gym.waiting import waiting
 
 RESAMPLES = 2_000
 
@@ -79,6 +80,7 @@ def _with_intervals(samples: np.ndarray, widening: float) -> np.ndarray:
     return np.concatenate([figure, stratified, figure + widening * (whole - figure)])
 
 
+@waiting("bootstrapping intervals")
 def interquartile_means(agents: Mapping[str, RunScores]) -> pd.DataFrame:
     means = {agent: _with_intervals(_middle_mean(own), own.widening) for agent, own in agents.items()}
     order = best_first({agent: Loss(-means[agent][:1], max(own.rounding)) for agent, own in agents.items()})
@@ -97,6 +99,7 @@ def _middle_mean(own: RunScores) -> np.ndarray:
     return pooled[:, cut : pooled.shape[1] - cut].mean(axis=1)
 
 
+@waiting("bootstrapping intervals")
 def profiles(agents: Iterable[RunScores], thresholds: np.ndarray) -> pd.DataFrame:
     rows = []
     for own in agents:
@@ -111,6 +114,7 @@ def profiles(agents: Iterable[RunScores], thresholds: np.ndarray) -> pd.DataFram
     return pd.DataFrame(rows, columns=["agent", "threshold", *_columns("share")])
 
 
+@waiting("bootstrapping intervals")
 def improvements(agents: Mapping[str, RunScores], pairs: Iterable[tuple[str, str]]) -> pd.DataFrame:
     rows = []
     for a, b in pairs:

@@ -15,6 +15,7 @@ from restless_gym.errors import InputError
 from restless_gym.results import aggregates, breakdowns, outcomes, statistics, storage, verdicts
 from restless_gym.results.records import RunInfo
 from restless_gym.results.totals import AllTotals
+from restless_gym.waiting import waiting
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -59,6 +60,7 @@ class Results:
         return outcomes.totals_of(self.info, self._rows)
 
     @cached_property
+    @waiting("testing every pair of agents")
     def _all_pairs(self) -> list[statistics.Pair]:
         return statistics.pairs(self.info, self._totals)
 
@@ -169,6 +171,7 @@ class Results:
         render = FORMATS[checks.one_of("format", format, FORMATS)]
         return render(self)
 
+    @waiting("drawing the figure")
     def plot(self, kind: str | None = None, of: str | None = None) -> "Figure":
         """A pyplot figure: by default one env's "regret" curves, or a suite's "scores".
 
@@ -208,7 +211,7 @@ class Results:
             track, description="Drawing figures", console=console, transient=True, disable=not shown
         )
         path = Path(folder).expanduser()
-        with storage.locked(path), storage.writing_to(path):
+        with waiting("writing the report"), storage.locked(path), storage.writing_to(path):
             return write_report(self, path, bar)
 
     def save(self, folder: str | PathLike[str], overwrite: bool = False) -> Path:

@@ -31,6 +31,7 @@ from restless_gym.results.records import (
     Unbroken,
     plain,
 )
+from restless_gym.waiting import waiting
 
 FORMAT = "restless-gym results"
 FORMAT_VERSION = len(MIGRATIONS) + 1
@@ -64,6 +65,7 @@ def writing_to(folder: Path) -> Iterator[None]:
         raise unwritable(folder, error) from error
 
 
+@waiting("saving results")
 def write(folder: Path, info: RunInfo, tables: Tables, overwrite: bool) -> None:
     """Save all or nothing. Other files and folders in `folder` are left alone."""
     files = {TABLE_FILES[name]: table.to_parquet(index=False) for name, table in tables.items()}
@@ -121,6 +123,7 @@ def _current(folder: Path, name: str) -> Path:
     return committed if committed.exists() else folder / name
 
 
+@waiting("loading results")
 def read(folder: Path) -> tuple[RunInfo, Tables]:
     """The records and tables in `folder`, which is never changed."""
     with suppress(InputError):

@@ -15,6 +15,7 @@ from restless_gym.errors import InputError
 from restless_gym.sb3.extra import require_extra
 from restless_gym.sb3.layouts import arms_of, budget_of, fitted_scenario
 from restless_gym.simulator.scenario import Scenario
+from restless_gym.waiting import waiting
 
 
 class ModelPlayer(BatchAgent):
@@ -120,6 +121,7 @@ class ModelPlayer(BatchAgent):
         return _unpacked, (packed, type(self.model))
 
 
+@waiting("loading PyTorch and the model")
 def _on_cpu(given: Any, name: str) -> Any:
     """An SB3 model, or the one saved at a path, ready to play."""
     from restless_gym.sb3.normalising import lacks_statistics

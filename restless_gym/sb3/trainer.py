@@ -13,10 +13,11 @@ from typing_extensions import Unpack
 
 from restless_gym.checks import known_keywords, whole_number
 from restless_gym.errors import InputError
-from restless_gym.sb3.extra import require_extra
+from restless_gym.sb3.extra import LOADING, require_extra
 from restless_gym.sb3.model_file import ModelFile, check_writable, zip_path
 from restless_gym.sb3.recipes import MAX_SEED, MAX_STEPS, algorithm_name
 from restless_gym.sb3.stopping import deferred_signals
+from restless_gym.waiting import waiting
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
@@ -63,7 +64,8 @@ def train_one(
 ) -> tuple["BaseAlgorithm", Path | None]:
     """The model, and where it went: another run may have taken the name meanwhile."""
     (run,) = _runs(env_id, [(seed, None if out is None else zip_path(out))], options)
-    training = run.prepared()
+    with waiting("preparing the model"):
+        training = run.prepared()
     with deferred_signals() as signals:
         with _progress(training, [training.model.seed], options) as report:
             run.carry_out(training, lambda: bool(signals), report)
@@ -91,7 +93,8 @@ def train_seeds(
     if options.get("resume") and options.get("steps") is None:
         # Runs that were stopped catch up with those that had finished.
         runs = [run for run in runs if run.prepared().was_cut_short] or runs
-    training, running = runs[0].prepared(), [run.seed or 0 for run in runs]
+    with waiting("preparing the model"):
+        training, running = runs[0].prepared(), [run.seed or 0 for run in runs]
     with deferred_signals() as signals:
         with _progress(training, running, options) as report:
             outcomes = dict(zip(running, run_side_by_side(runs, signals, report), strict=True))
@@ -136,7 +139,8 @@ def _runs(env_id: str, places: Sequence[tuple[int | None, Path | None]], options
         if find_spec("tensorboard") is None:
             raise InputError("logging needs tensorboard, which is missing; pip install 'restless-gym[sb3]'")
     require_extra("training")
-    from restless_gym.sb3.run import Run
+    with waiting(LOADING):
+        from restless_gym.sb3.run import Run
 
     settings, hyperparameters = options.get("env_kwargs") or {}, options.get("hyperparameters") or {}
     return [

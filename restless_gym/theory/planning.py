@@ -12,6 +12,7 @@ from restless_gym.limits import MAX_HORIZON
 from restless_gym.processes.chains import stationary_law
 from restless_gym.processes.mixing.coefficients import joint_phi
 from restless_gym.processes.mixing.powers import checked_chains, checked_payoffs
+from restless_gym.waiting import waiting
 
 # A move is one pay-off that one arm could give, in one state of knowledge.
 MAX_MOVES = 2_000_000
@@ -26,6 +27,7 @@ def switching_gain_bound(Ps: Sequence[ArrayLike], n: int) -> float:
     return whole_number("n", n, 1, MAX_HORIZON) * joint_phi(Ps, 1)
 
 
+@waiting("solving for the best switching policy")
 def best_switching_value(Ps: Sequence[ArrayLike], payoffs: Sequence[ArrayLike], n: int) -> float:
     """The expected pay-off over n steps of the best policy that knows the independent chains `Ps`.
 

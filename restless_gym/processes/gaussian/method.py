@@ -14,6 +14,7 @@ from restless_gym.processes.gaussian.kernel import Kernel
 from restless_gym.processes.gaussian.mixture import fit_mixture
 from restless_gym.processes.gaussian.path_sampler import PathSampler
 from restless_gym.processes.gaussian.tolerance import TOLERANCE
+from restless_gym.waiting import waiting
 
 Method = list[Block] | PathSampler
 
@@ -30,11 +31,14 @@ _MAX_HALF_CIRCLE = 20_000_000
 @lru_cache(maxsize=128)
 def method_for(kernel: Kernel, horizon: int) -> Method:
     """The first method within tolerance: blocks to run by recursion, or a sampler of paths."""
+    if blocks := kernel.blocks():
+        return blocks
     errors = []
-    for method, error in _attempts(kernel, horizon):
-        if error <= TOLERANCE:
-            return method
-        errors.append(error)
+    with waiting("fitting a sampler to the kernel"):
+        for method, error in _attempts(kernel, horizon):
+            if error <= TOLERANCE:
+                return method
+            errors.append(error)
     raise InputError(
         f"{kernel!r} cannot be sampled for {horizon:,} steps: the nearest method that fits in memory is off "
         f"by {min(errors):.2g}, and {TOLERANCE:g} is allowed; shorten the horizon, or take a Matérn kernel"
@@ -42,8 +46,6 @@ def method_for(kernel: Kernel, horizon: int) -> Method:
 
 
 def _attempts(kernel: Kernel, horizon: int) -> Iterator[tuple[Method, float]]:
-    if blocks := kernel.blocks():
-        yield blocks, 0.0
     short, smooth = horizon <= _SHORT_HORIZON, not kernel.is_completely_monotone()
     if smooth:
         yield _with_error(Factor(kernel, horizon, _FAST_RANK if short else _MAX_RANK))

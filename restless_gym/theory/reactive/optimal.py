@@ -19,6 +19,7 @@ from restless_gym.theory.reactive.elimination import (
     factorise,
 )
 from restless_gym.theory.reactive.problem import Allocation, checked_allocation, checked_horizon
+from restless_gym.waiting import waiting
 
 MAX_JOINT_STATES = 2_500
 MAX_CHOICES = 10_000_000
@@ -26,6 +27,7 @@ MAX_TERMS = 2e9
 TIE = 1e-13
 
 
+@waiting("solving for the optimal value")
 def optimal_value(
     transitions: ArrayLike,
     rewards: ArrayLike,

@@ -6,10 +6,12 @@ from numpy.typing import ArrayLike
 from restless_gym.errors import InputError
 from restless_gym.theory.reactive.problem import Allocation, checked_allocation, checked_horizon
 from restless_gym.theory.reactive.stationary import solve_stationary
+from restless_gym.waiting import waiting
 
 MAX_COEFFICIENTS = 2e6
 
 
+@waiting("solving the linear program")
 def lp_bound(
     transitions: ArrayLike,
     rewards: ArrayLike,
