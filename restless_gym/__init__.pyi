@@ -32,6 +32,7 @@ from .evaluation.comparison import compare as compare
 from .evaluation.single import rollout as rollout
 from .jit.compiling import compiled as compiled
 from .jit.compiling import inlined as inlined
+from .jit.memory import aligned_zeros as aligned_zeros
 from .jit.noise import draw_below as draw_below
 from .jit.noise import draw_normal as draw_normal
 from .jit.noise import draw_uniform as draw_uniform
@@ -50,4 +51,3 @@ from .simulator.evidence.network import score_arms as score_arms
 from .simulator.evidence.record import end_step as end_step
 from .simulator.evidence.record import new_evidence as new_evidence
 from .simulator.evidence.record import note_payoff as note_payoff
-from .simulator.evidence.running import aligned_zeros as aligned_zeros

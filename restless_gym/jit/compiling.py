@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, wraps
@@ -13,12 +14,12 @@ from numba import config, jit, typeof
 from numba.extending import is_jitted
 
 from restless_gym.errors import InputError
-from restless_gym.jit import intrinsics
 from restless_gym.jit.cache import cache_on_disk
 from restless_gym.jit.dispatch import Entry
 from restless_gym.jit.frozen import watch
 
 _CACHED_PACKAGES = ("restless_gym", "restless_baselines")
+_MACHINE_OPERATIONS = tuple(f"restless_gym.jit.{name}" for name in ("intrinsics", "vectors", "scanning"))
 _OPTIONS = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _DISABLED = config.DISABLE_JIT  # type: ignore[attr-defined]
 
@@ -106,8 +107,8 @@ def _fingerprint(function: Any) -> str:
     for name, value in function.__globals__.items():
         if is_jitted(value):
             parts += [name, value.py_func.__qualname__, _file_digest(inspect.getfile(value.py_func))]
-        elif getattr(value, "__module__", None) == intrinsics.__name__:
-            parts.append(_file_digest(intrinsics.__file__))
+        elif (module := getattr(value, "__module__", None)) in _MACHINE_OPERATIONS:
+            parts.append(_file_digest(inspect.getfile(sys.modules[module])))
         elif isinstance(value, int | float):
             parts += [name, repr(value)]
     return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:12]

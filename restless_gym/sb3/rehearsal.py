@@ -8,6 +8,7 @@ import numpy as np
 
 from restless_gym.jit.compiling import compiled, inlined
 from restless_gym.jit.intrinsics import add_products
+from restless_gym.jit.memory import aligned_zeros
 from restless_gym.jit.noise import Stream, episode_keys
 from restless_gym.limits import check_memory
 from restless_gym.simulator.episodes import Episodes
@@ -19,7 +20,6 @@ from restless_gym.simulator.evidence.features import (
 )
 from restless_gym.simulator.evidence.network import BIAS, OUTPUT, WIDTH, dot, rectify, score_arms
 from restless_gym.simulator.evidence.record import LEVEL, ORIGIN, PULLS, end_step, new_evidence, note_payoff
-from restless_gym.simulator.evidence.running import aligned_zeros
 from restless_gym.simulator.observations import evidence_bytes
 from restless_gym.simulator.scenario import Scenario
 

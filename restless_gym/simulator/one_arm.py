@@ -10,10 +10,10 @@ from gymnasium.spaces import Discrete, Space
 
 from restless_gym.errors import InputError
 from restless_gym.jit.compiling import for_types_of
+from restless_gym.jit.memory import aligned_zeros
 from restless_gym.simulator.batch import NO_LANES, ORDER, ROW, Simulator
 from restless_gym.simulator.episodes import Episodes
 from restless_gym.simulator.evidence.record import new_evidence
-from restless_gym.simulator.evidence.running import aligned_zeros
 from restless_gym.simulator.measures import LEADS
 from restless_gym.simulator.observations import blank_memory, evidence_bytes, observation_space
 from restless_gym.simulator.stepping import Lanes, clear_lanes, counter, observe_all, step_all, step_first

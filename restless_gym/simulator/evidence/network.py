@@ -8,8 +8,8 @@ import numpy as np
 from restless_gym.errors import InputError
 from restless_gym.jit.compiling import inlined
 from restless_gym.jit.intrinsics import add_products
+from restless_gym.jit.memory import aligned_zeros
 from restless_gym.simulator.evidence.features import ARM_FEATURES, SHARED_FEATURES
-from restless_gym.simulator.evidence.running import aligned_zeros
 
 #: Every layer is padded to this width.
 WIDTH = 64

@@ -11,6 +11,7 @@ import numpy as np
 
 from restless_gym.checks import whole_number
 from restless_gym.jit.compiling import inlined
+from restless_gym.jit.memory import aligned_zeros
 from restless_gym.limits import MAX_ARMS
 from restless_gym.simulator.evidence import cycles, drift
 from restless_gym.simulator.evidence.cycles import (
@@ -30,7 +31,7 @@ from restless_gym.simulator.evidence.drift import (
     forecast,
     weigh,
 )
-from restless_gym.simulator.evidence.running import TINY, aligned_zeros, clipped, toward
+from restless_gym.simulator.evidence.running import TINY, clipped, toward
 
 # The episode's cells.
 (
