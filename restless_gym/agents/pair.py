@@ -83,11 +83,11 @@ class CompiledAgent(Agent):
         if gauge and gauge.survey is not None:
             return _only(gauge.surveyed(), self._n_arms) if self._budget else gauge.surveyed()
         if self._budget:
-            scores, work = self._room[:2]
+            scores = self._room[0]
             choose(self._state, self._time, self._noise, scores)
             if np.isnan(scores).any():
                 raise self._nan_score(self._room[0])
-            grade(scores, self._budget, work, priorities := np.empty(self._n_arms, np.float32))
+            grade(scores, self._budget, priorities := np.empty(self._n_arms, np.float32))
             return priorities
         arm = choose(self._state, self._time, self._noise, *self._room)
         return arm if type(arm) is int and 0 <= arm < self._n_arms else arm_number(arm, self._n_arms)

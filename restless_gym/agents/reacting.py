@@ -9,13 +9,15 @@ import numpy as np
 from numpy import uint64
 
 from restless_gym.agents.pair import CompiledAgent
-from restless_gym.agents.picking import grade, pick_highest
+from restless_gym.agents.picking import grade, mark_highest
 from restless_gym.agents.problem import Problem
 from restless_gym.checks import arm_numbers, real_array
 from restless_gym.errors import InputError, NotApplicableError
 from restless_gym.jit.compiling import specialised
 from restless_gym.jit.noise import agent_noise
-from restless_gym.processes.reactive.moves import Moves, move_arms
+from restless_gym.jit.scanning import read_only
+from restless_gym.jit.vectors import WIDE, WIDTH, peek, poke
+from restless_gym.processes.reactive.moves import Crowd, Moves, move_arms, new_crowd, note_step, pay_arms
 
 
 class Reactor(NamedTuple):
@@ -31,9 +33,8 @@ class Reactor(NamedTuple):
 class _Room(NamedTuple):
     """An episode's working arrays, by arm."""
 
-    states: np.ndarray
-    following: np.ndarray
-    actions: np.ndarray
+    crowd: Crowd
+    before: np.ndarray
     payoffs: np.ndarray
     scores: np.ndarray
     work: np.ndarray
@@ -66,42 +67,47 @@ class ReactingAgent(CompiledAgent):
         self._problem, n_arms = problem, problem.n_arms
         states = self._checked_states(problem.start)
         self._state, self._noise, self._time = self.start_reacting(problem), agent_noise(key), 0
-        actions, arms = np.zeros(n_arms, np.uint8), np.empty(problem.budget, np.int64)
-        payoffs, scores, work = np.zeros((3, n_arms))
-        self._episode = _Room(states, states.copy(), actions, payoffs, scores, work, arms)
+        crowd, arms = new_crowd(n_arms), np.empty(problem.budget, np.int64)
+        crowd.states[:n_arms] = states
+        self._episode = _Room(
+            crowd, crowd.states.copy(), np.zeros(n_arms), np.zeros(n_arms), np.zeros(n_arms), arms
+        )
         return None
 
     def act(self, obs: Any = None) -> Any:
         if (room := self._episode) is None:
             return CompiledAgent.act(self, obs)
-        self.reactor.score(self._state, self._time, self._noise, room.states, room.scores)
+        self.reactor.score(self._state, self._time, self._noise, _seen(room.crowd.states, room), room.scores)
         if np.isnan(room.scores).any():
             raise self._nan_score(room.scores)
-        grade(room.scores, room.arms.size, room.work, priorities := np.empty(room.scores.size, np.float32))
+        grade(room.scores, room.arms.size, priorities := np.empty(room.scores.size, np.float32))
         return priorities
 
     def observe(self, arms: Any, payoffs: Any, states: Any = None) -> None:
         """Learn from the arms played, what every arm paid, and the states in which they now are."""
         if (room := self._episode) is None:
             return CompiledAgent.observe(self, arms, payoffs)
-        n_arms, following = room.states.size, self._checked_states(states)
+        n_arms, following = room.scores.size, self._checked_states(states)
         played, paid = arm_numbers(arms, n_arms, room.arms.size), real_array("arm_payoffs", payoffs, 1)
         if paid.size != n_arms:
             raise InputError(
                 f'there are {paid.size:,} pay-offs; give info["arm_payoffs"], with all {n_arms:,} arms\''
             )
+        room.before[:], room.crowd.states[:n_arms] = room.crowd.states, following
         if update := self.reactor.update:
-            room.actions[:], room.payoffs[:] = np.bincount(played, minlength=n_arms), paid
-            update(self._state, self._time, room.states, room.actions, room.payoffs, following)
-        room.states[:] = following
+            room.crowd.actions[:n_arms], room.payoffs[:] = np.bincount(played, minlength=n_arms), paid
+            step = room.before, room.crowd.actions, room.payoffs, room.crowd.states
+            update(self._state, self._time, *(_seen(array, room) for array in step))
         self._time += 1
         return None
 
-    def react(self, moves: Moves, lane: int, luck: np.ndarray, order: np.ndarray, played: np.ndarray) -> None:
-        """Like `play`, where one episode's arms move by `luck[step, column]`."""
+    def react(
+        self, moves: Moves, lane: int, block: np.ndarray, order: np.ndarray, played: np.ndarray
+    ) -> None:
+        """Like `play`, where one episode's arms are moved, and each `block[step]` filled by `note_step`."""
         assert self._episode is not None
         loop = _loop_for(self.reactor)
-        if not loop(self._state, self._time, self._noise, self._episode, moves, lane, luck, order, played):
+        if not loop(self._state, self._time, self._noise, self._episode, moves, lane, block, order, played):
             raise self._nan_score(self._episode.scores)
         self._time += len(played)
 
@@ -112,7 +118,14 @@ class ReactingAgent(CompiledAgent):
                 f"the states are {reprlib.repr(states)}; give an integer from 0 to {last:,} for each of "
                 f'the {n_arms:,} arms, as in info["states"]'
             )
-        return given.astype(np.int64)
+        return given
+
+
+def _seen(array: np.ndarray, room: _Room) -> np.ndarray:
+    """What an agent is shown of a working array, which it may not change."""
+    view = array[: room.scores.size]
+    view.flags.writeable = False
+    return view
 
 
 def is_written_for(kind: Any, reacting: bool) -> bool:
@@ -140,24 +153,25 @@ def _play(
     room: _Room,
     moves: Moves,
     lane: int,
-    luck: np.ndarray,
+    block: np.ndarray,
     order: np.ndarray,
     played: np.ndarray,
 ) -> bool:
     """Returns False if a score was NaN."""
-    states, following, actions, payoffs, scores, work, arms = room
+    crowd, before, payoffs, scores, work, arms = room
+    states, actions = read_only(crowd.states[: scores.size]), read_only(crowd.actions[: scores.size])
     for step in range(len(played)):
         _score(state, time + step, noise, states, scores)
-        if not pick_highest(scores, noise, time + step, work, arms):
+        if not mark_highest(scores, noise, time + step, work, arms, crowd.actions):
             return False
-        for arm in range(states.size):
-            actions[arm] = 0
+        for first in range(0, before.size, WIDTH):
+            poke(before, first, peek(crowd.states, first, WIDE))
+        move_arms(moves, lane, order, noise, time + step, crowd)
+        total = pay_arms(moves, lane, order, crowd.rows, payoffs)
+        note_step(block[step], total, arms, payoffs, crowd.rows)
         for place in range(arms.size):
-            actions[uint64(arms[place])], played[step, place] = 1, order[uint64(arms[place])]
-        move_arms(moves, lane, order, actions, states, luck[step], payoffs, following)
-        _update(state, time + step, states, actions, payoffs, following)
-        for arm in range(states.size):
-            states[arm] = following[arm]
+            played[step, place] = order[uint64(arms[place])]
+        _update(state, time + step, read_only(before[: scores.size]), actions, read_only(payoffs), states)
     return True
 
 

@@ -1,6 +1,5 @@
 """The Gymnasium env: one lane of the simulator."""
 
-from contextlib import nullcontext
 from typing import Any
 
 import gymnasium as gym
@@ -56,14 +55,14 @@ class RestlessEnv(gym.Env):
         else:
             self.simulator.start(episode_keys(self._seed, Stream.EVALUATION, replayed))
         self._running = True
-        return self.simulator.observe()[0], self._info()
+        return self.simulator.observe()[0], self.simulator.info_one()
 
     def step(self, action: Any) -> Step:
         if not self._running:
             raise ResetNeeded("no episode is running, or it has ended; call env.reset()")
-        arm = int(action) if type(action) is np.int64 else action
         if self._by_priority or self._trail:
             return self._step_in_full(action)
+        arm = int(action) if type(action) is np.int64 else action
         if type(arm) is not int or not 0 <= arm < self._n_arms:
             arm = arm_number(arm, self._n_arms)
         # Stays False if the process raises, since the lane then has no pay-offs to go on with.
@@ -76,16 +75,21 @@ class RestlessEnv(gym.Env):
 
     def _step_in_full(self, action: Any) -> Step:
         """`step` with all that the plainest env can do without."""
-        action = action if self._by_priority else arm_number(action, self._n_arms)
+        simulator = self.simulator
         try:
-            with self._trail.step([action]) if self._trail else nullcontext():
-                observation, reward, ended = self.simulator.step_one(action)
-        finally:
-            self._running = self.simulator.times[0] < self.scenario.horizon
-        return observation, reward, ended and not self._truncates, ended and self._truncates, self._info()
-
-    def _info(self) -> dict[str, Any]:
-        return {name: values[0] for name, values in self.simulator.info().items()}
+            if self._trail is None:
+                observation, reward, ended = simulator.step_one(action)
+            else:
+                action = action if self._by_priority else arm_number(action, self._n_arms)
+                with self._trail.step([action]):
+                    observation, reward, ended = simulator.step_one(action)
+        except BaseException:
+            self._running = simulator.times[0] < self.scenario.horizon
+            raise
+        if ended:
+            self._running = False
+            return observation, reward, not self._truncates, self._truncates, simulator.info_one()
+        return observation, reward, False, False, simulator.info_one()
 
     def render(self) -> Any:
         return self._trail.frame(0, self.render_mode) if self._trail else None

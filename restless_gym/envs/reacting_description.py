@@ -23,6 +23,6 @@ def reacting_lines(scenario: Scenario) -> Iterator[tuple[str, str]]:
         yield "Whittle indices", f"{by_state}, by state{'' if law.alike else ', for arm 0'} (average reward)"
     except InputError as reason:
         yield "Whittle indices", f"none: {reason}"
-    (bound,), (uniform,) = bounds_of(scenario, first.keys, first.state)
+    (bound,), (uniform,) = bounds_of(scenario, first.keys, first.state, uniform=True)
     for label, total in (("Uniform play earns", uniform), ("No policy earns over", bound)):
         yield label, f"{total / scenario.horizon:.6g} per step, {total:,.6g} per episode, in expectation"

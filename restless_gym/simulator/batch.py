@@ -90,6 +90,10 @@ class Simulator(ABC):
         """What the latest step revealed besides the observation, as fresh arrays [lane, ...]."""
         return {}
 
+    def info_one(self) -> dict[str, np.ndarray]:
+        """`info` for a single lane."""
+        return {}
+
     def upcoming(self) -> np.ndarray | None:
         """The pay-offs of the next step as [lane, arm], unless they depend on the action."""
         return None
@@ -206,7 +210,7 @@ def _load(
     kept_means: np.ndarray,
 ) -> None:
     """Copy episode `first + i` of a batch, in the first five arrays, to lane `which[i]` of the last four."""
-    arms = block.shape[2]
+    arms = order.shape[1]
     for i in range(which.size):
         lane, episode = which[i], first + i
         cursors[lane, TIME], cursors[lane, ROW] = 0, 0
@@ -216,7 +220,7 @@ def _load(
             cursors[lane, ORDER + arm] = order[episode, arm]
             kept_means[0, lane, arm], kept_means[1, lane, arm] = means[episode, arm], law_means[episode, arm]
         for step in range(payoffs.shape[1]):
-            for arm in range(arms):
+            for arm in range(block.shape[2]):
                 block[lane, step, arm] = payoffs[episode, step, arm]
 
 

@@ -30,6 +30,8 @@ class Episodes:
     def __init__(self, scenario: Scenario, keys: np.ndarray) -> None:
         self.scenario, self.keys, self.time = scenario, keys, 0
         process, shape = scenario.process, (len(keys), scenario.n_arms)
+        #: A block's columns. Where arms react it has those that the scorecard asks for, and play fills them.
+        self.columns = 0 if scenario.reacts else scenario.n_arms
         self.law_means = np.empty(shape)
         self.law_means[:] = process.means
         if scenario.mean_range is not None:
@@ -55,7 +57,7 @@ class Episodes:
 
     def next_block(self, steps: int, buffer: np.ndarray | None = None) -> np.ndarray:
         """Up to `steps` more pay-offs as [lane, step, column], in `buffer` if that has just this shape."""
-        shape = (len(self.keys), min(steps, self.scenario.horizon - self.time), self.scenario.n_arms)
+        shape = (len(self.keys), min(steps, self.scenario.horizon - self.time), self.columns)
         block = buffer if buffer is not None and buffer.shape == shape else np.empty(shape)
         self.scenario.process.fill(self.state, self._draws(shape[1], 0), block)
         self.time += shape[1]
@@ -73,7 +75,7 @@ class Episodes:
 
 def block_steps(lanes: int, scenario: Scenario) -> int:
     """Steps in a block: what fits the cache, but no fewer than make full vectors of noise."""
-    steps = max(BLOCK_VALUES // (lanes * scenario.n_arms), min(48, 1024 // scenario.n_arms), 4)
+    steps = max(BLOCK_VALUES // (lanes * scenario.step_values), min(48, 1024 // scenario.n_arms), 4)
     return min(steps - steps % (16 if steps >= 16 else 4), scenario.horizon)
 
 
@@ -91,7 +93,8 @@ def batches(scenario: Scenario, seed: int, stream: Stream, numbers: range) -> It
         episodes = Episodes(scenario, episode_keys(seed, stream, np.arange(part.start, part.stop)))
         done += len(part)
         lane_bytes = max(1, np.asarray(episodes.state).nbytes // len(part))
-        fitting = 4 * BLOCK_VALUES // (scenario.horizon * scenario.n_arms)
+        lane_bytes += scenario.reacting.episode_bytes if scenario.reacts else 0
+        fitting = 4 * BLOCK_VALUES // (scenario.horizon * scenario.step_values)
         lanes = max(1, min(fitting, _BATCH_BYTES // lane_bytes))
         yield episodes
 

@@ -143,13 +143,13 @@ class _Stepwise(Player[Kind]):
     def _priorities(self, simulator: Any, steps: int) -> np.ndarray:
         """`_actions` under a budget, which returns the arms picked as [step, episode, place]."""
         agent: Any = self.agent
-        alone, arms = isinstance(agent, Agent), np.empty((steps, *simulator.picks.arms.shape), np.int64)
+        alone, arms = isinstance(agent, Agent), np.empty((steps, *simulator.arms.shape), np.int64)
         learns = type(agent).observe not in (Agent.observe, BatchAgent.observe)
         for step in range(steps):
             self.observations = (simulator.step_one if alone else simulator.step)(
                 agent.act(self.observations)
             )[0]
-            arms[step] = simulator.picks.arms
+            arms[step] = simulator.arms
             if learns:
                 agent.observe(*(part[0] if alone else part for part in simulator.feedback()))
         return arms

@@ -2,58 +2,112 @@
 
 import reprlib
 from abc import abstractmethod
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from restless_gym.errors import InputError
-from restless_gym.jit.compiling import inlined
+from restless_gym.jit.compiling import for_types_of, inlined
+from restless_gym.jit.scanning import bits_of, load
+from restless_gym.jit.vectors import WIDE, WIDTH, spread
 from restless_gym.simulator.batch import NO_LANES, TIME, Simulator
 from restless_gym.simulator.episodes import Episodes
 from restless_gym.simulator.spaces import Priorities
 
-
-class Picks(NamedTuple):
-    """The latest step's arms, in rising order, and what they paid. Before any step they are -1 and 0."""
-
-    arms: np.ndarray  # [lane, place]
-    payoffs: np.ndarray  # [lane, place]
-    room: np.ndarray  # [arm], for working
+Report = dict[str, np.ndarray]
+_FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 
 
 class ByPriority(Simulator):
-    picks: Picks
+    """One compiled call plays a step, and writes all that it revealed into fresh arrays.
+
+    Those are flat, lane after lane, so that a single env and a vector env share the machine code.
+    """
+
+    #: [lane, place]: the latest step's arms, in rising order. Before any step they are -1.
+    arms: np.ndarray
+    #: The latest step's report, until someone takes it.
+    _report: Report | None = None
 
     def _priority_space(self) -> Priorities:
-        shape = (self.n_lanes, self.scenario.played)
-        self.picks = Picks(np.full(shape, -1), np.zeros(shape), np.empty(self.scenario.n_arms))
+        self.arms, self._reward = np.full((self.n_lanes, self.scenario.played), -1), np.empty(1)
+        self._arm_shape = (self.scenario.n_arms,)
         return Priorities(self.scenario.n_arms, self.scenario.played)
 
     def _begin(self, which: np.ndarray, episodes: Episodes, first: int) -> None:
-        self.picks.arms[which], self.picks.payoffs[which] = -1, 0
-
-    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        rewards = np.empty(self.n_lanes)
-        self._play(self._checked(actions, (self.n_lanes, self.scenario.n_arms)), rewards)
-        self.tick += 1
-        return self.observe(), rewards, self.refill() if self.tick in self.due else NO_LANES
-
-    def step_one(self, action: Any) -> tuple[np.ndarray, float, bool]:
-        observations, rewards, ended = self.step(self._checked(action, (self.scenario.n_arms,))[None])
-        return observations[0], rewards.item(), len(ended) > 0
+        self.arms[which], self._report = -1, None
 
     @abstractmethod
-    def _play(self, priorities: np.ndarray, rewards: np.ndarray) -> None:
-        """Move every running lane on by a step."""
+    def _fresh_arrays(self) -> tuple[np.ndarray, Report]:
+        """Fresh flat arrays for the observations and the info."""
+
+    @property
+    @abstractmethod
+    def _code(self) -> tuple[Callable[..., int], tuple[Any, ...]]:
+        """`play`, and `parts`, for `play(lanes, parts, priorities, rewards, observations, *info)`.
+
+        It moves every running lane on by a step, or with no priorities none, and fills the other arrays.
+        It returns `first_nan`, and changes nothing if that finds one.
+        """
+
+    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        seen = self._play(actions, (self.n_lanes, *self._arm_shape), rewards := np.empty(self.n_lanes))
+        self.tick += 1
+        return seen.reshape(self._batch_shape), rewards, self.refill() if self.tick in self.due else NO_LANES
+
+    def step_one(self, action: Any) -> tuple[np.ndarray, float, bool]:
+        seen = self._play(action, self._arm_shape, self._reward)
+        self.tick += 1
+        return seen, self._reward.item(), self.tick in self.due and len(self.refill()) > 0
+
+    def _play(self, actions: Any, shape: tuple[int, ...], rewards: np.ndarray) -> np.ndarray:
+        if type(actions) is not np.ndarray or actions.shape != shape or actions.dtype not in _FLOATS:
+            actions = self._as_priorities(actions, shape)
+        play, parts = self._step_singles if actions.itemsize == 4 else self._step_doubles
+        seen, report = self._fresh_arrays()
+        if (lane := play(self.lanes, parts, actions.ravel(), rewards, seen, *report.values())) >= 0:
+            arm = np.isnan(actions.reshape(self.n_lanes, -1)[lane]).argmax()
+            env = f" of env {lane}" if self.n_lanes > 1 else ""
+            raise InputError(f"the priority of arm {arm}{env} is NaN; give every arm a number")
+        self._report = report
+        return seen
+
+    def _machine_code(self, kind: type) -> tuple[Callable[..., int], tuple[Any, ...]]:
+        (play, parts), (seen, report) = self._code, self._fresh_arrays()
+        arguments = self.lanes, parts, np.empty(0, kind), self._reward, seen, *report.values()
+        return for_types_of(play, *arguments), parts
+
+    @cached_property
+    def _step_singles(self) -> tuple[Callable[..., int], tuple[Any, ...]]:
+        return self._machine_code(np.float32)
+
+    @cached_property
+    def _step_doubles(self) -> tuple[Callable[..., int], tuple[Any, ...]]:
+        return self._machine_code(np.float64)
+
+    def _types_changed(self) -> None:
+        for name in ("_step_singles", "_step_doubles"):
+            vars(self).pop(name, None)
+
+    def observe(self) -> np.ndarray:
+        return self._play(np.empty(0, np.float32), (0,), np.empty(self.n_lanes)).reshape(self._batch_shape)
+
+    def info_one(self) -> Report:
+        if self._report is None:
+            self.observe()
+        report, self._report = self._report, None
+        return report or {}
+
+    def info(self) -> Report:
+        return {name: values.reshape(self.n_lanes, -1) for name, values in self.info_one().items()}
 
     @abstractmethod
     def feedback(self) -> tuple[np.ndarray, ...]:
         """What an agent's `observe` is given, as fresh arrays [lane, ...]."""
 
-    def info(self) -> dict[str, np.ndarray]:
-        return {"arms": self.picks.arms.copy(), "payoffs": self.picks.payoffs.copy()}
-
-    def _checked(self, actions: Any, shape: tuple[int, ...]) -> np.ndarray:
+    def _as_priorities(self, actions: Any, shape: tuple[int, ...]) -> np.ndarray:
         try:
             given = np.asarray(actions)
         except ValueError:
@@ -63,21 +117,18 @@ class ByPriority(Simulator):
                 f"the action is {reprlib.repr(actions)}; under a budget give a priority for each arm, as "
                 f"numbers of shape {shape}, and the {self.scenario.budget} highest are played"
             )
-        priorities = np.require(
-            given, np.float32 if given.dtype == np.float32 else np.float64, ["C", "A", "W"]
-        )
-        if len(shape) > 1 and (lane := _first_nan(priorities, self.lanes.cursors, self.lanes.stop)) >= 0:
-            arm, env = np.isnan(priorities[lane]).argmax(), f" of env {lane}" if self.n_lanes > 1 else ""
-            raise InputError(f"the priority of arm {arm}{env} is NaN; give every arm a number")
-        return priorities
+        return given.astype(np.float32 if given.dtype == np.float32 else np.float64)
 
 
 @inlined
-def _first_nan(priorities: np.ndarray, cursors: np.ndarray, stop: int) -> int:
-    for lane in range(len(priorities)):
-        found = False
-        for arm in range(priorities.shape[1]):
-            found |= np.isnan(priorities[lane, arm])
-        if found and cursors[lane, TIME] < stop:
+def first_nan(priorities: np.ndarray, cursors: np.ndarray, stop: int) -> int:
+    """The first running lane that has a NaN among its priorities, or -1."""
+    ordered = spread(True, WIDE)
+    for first in range(0, priorities.size, WIDTH):
+        some = load(priorities, first, 0.0)
+        ordered = ordered & (some == some)
+    for place in range(priorities.size if bits_of(ordered) + 1 < 1 << WIDTH else 0):
+        lane = place * len(cursors) // priorities.size
+        if np.isnan(priorities[place]) and cursors[lane, TIME] < stop:
             return lane
     return -1

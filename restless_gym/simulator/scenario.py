@@ -11,8 +11,8 @@ import numpy as np
 from restless_gym.agents.problem import KNOWLEDGE, Problem, problem_of
 from restless_gym.checks import one_of
 from restless_gym.errors import InputError
-from restless_gym.jit.noise import START_CHANNEL, Stream
-from restless_gym.processes.base import Draws, Process
+from restless_gym.jit.noise import Stream
+from restless_gym.processes.base import Process
 from restless_gym.simulator.measures import MEASURES, REACTING_MEASURES
 
 if TYPE_CHECKING:
@@ -53,8 +53,13 @@ class Scenario:
     def reacting(self) -> "ReactingArms":
         return cast("ReactingArms", self.process)
 
+    @property
+    def step_values(self) -> int:
+        """How many numbers a block of play holds for each step of an episode."""
+        return self.played if self.reacts else self.n_arms
+
     @cached_property
-    def known_values(self) -> dict[bytes, tuple[float, float]]:
+    def known_values(self) -> dict[tuple[bytes, bool], list[float]]:
         """For bounds.py."""
         return {}
 
@@ -104,7 +109,7 @@ class Scenario:
 
     def _reacting_problem(self, knows: str, key: np.ndarray, order: np.ndarray, means: np.ndarray) -> Problem:
         law, problem = self.reacting, copy.copy(self._bare_problem)
-        start = law.start(Draws(key[None], means[None], self.horizon, channel=START_CHANNEL))[0, order]
+        start = law.starts(key[None])[0].take(order)
         vars(problem).update(n_states=law.arms.n_states, start=start)
         if one_of("knows", knows, KNOWLEDGE) == "model":
             vars(problem).update(process=law.law_of(key).dealt(order, means))

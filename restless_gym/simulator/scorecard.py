@@ -76,10 +76,13 @@ class Scorecard(ABC):
     @abstractmethod
     def _uniform_regrets_and_pulls(self) -> tuple[np.ndarray, np.ndarray]: ...
 
+    def _digest(self, block: np.ndarray, played: np.ndarray) -> None:
+        _digest(block.view(np.uint64), played.reshape(*block.shape[:2], -1), self._digests)
+
     def enter(self, block: np.ndarray, played: np.ndarray) -> None:
         """The batch's latest block, and its columns `played[episode, step]`, or `[episode, step, place]`."""
         self._score(block, played, self._batch.time - block.shape[1])
-        _digest(block.view(np.uint64), played.reshape(*block.shape[:2], -1), self._digests)
+        self._digest(block, played)
         if self._logged:
             arms = np.take_along_axis(self._batch.order.argsort(), played.reshape(len(played), -1), 1)
             self._log.append({"arm": arms.reshape(played.shape), **self._entries(block, played)})

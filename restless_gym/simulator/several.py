@@ -1,7 +1,11 @@
 """The simulator and the scorecard for a budget of several arms a step, where play changes nothing."""
 
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
 import numpy as np
 from gymnasium.spaces import Space
+from numpy import uint64
 
 from restless_gym.agents.picking import pick_highest
 from restless_gym.jit.compiling import inlined
@@ -11,23 +15,43 @@ from restless_gym.simulator.evidence.record import end_step, note_payoff
 from restless_gym.simulator.measures import TOP_MEAN, enter_several, rank_leads, top_sums
 from restless_gym.simulator.observations import observation_space, remember
 from restless_gym.simulator.one_arm import OneArmSimulator
-from restless_gym.simulator.priorities import ByPriority, Picks
+from restless_gym.simulator.priorities import ByPriority, Report, first_nan
 from restless_gym.simulator.scorecard import OneArmScorecard, next_mark, note_mark
-from restless_gym.simulator.stepping import Lanes
+from restless_gym.simulator.stepping import Lanes, observe_all
+
+
+class _Parts(NamedTuple):
+    arms: np.ndarray  # [lane, place]
+    payoffs: np.ndarray  # [lane, place]
+    keys: np.ndarray
+    # For working
+    columns: np.ndarray  # [place]
+    room: np.ndarray  # [2, arm]
 
 
 class SeveralArmsSimulator(ByPriority, OneArmSimulator):
     def _spaces(self) -> tuple[Space, Space]:
+        self._payoffs = np.zeros((self.n_lanes, self.scenario.played))
         return observation_space(self.scenario), self._priority_space()
 
     def _begin(self, which: np.ndarray, episodes: Episodes, first: int) -> None:
         OneArmSimulator._begin(self, which, episodes, first)
         ByPriority._begin(self, which, episodes, first)
+        self._payoffs[which] = 0
         self.lanes.ledger[which, TOP_MEAN] = top_sums(self._means[0, which], self.scenario.played)
 
-    def _play(self, priorities: np.ndarray, rewards: np.ndarray) -> None:
-        columns = np.empty(self.scenario.played, np.int64)
-        _play_all(self.lanes, self.lanes.evidence, self.picks, self.keys, priorities, columns, rewards)
+    def keep_ledger(self, wanted: bool) -> None:
+        super().keep_ledger(wanted)
+        self._types_changed()
+
+    @property
+    def _code(self) -> tuple[Callable[..., int], tuple[Any, ...]]:
+        room = np.empty(self.scenario.played, np.int64), np.zeros((2, self.scenario.n_arms))
+        return _play_all, _Parts(self.arms, self._payoffs, self.keys, *room)
+
+    def _fresh_arrays(self) -> tuple[np.ndarray, Report]:
+        played, seen = self.arms.size, np.empty(self.n_lanes * self._shape[0], np.float32)
+        return seen, {"arms": np.empty(played, np.int64), "payoffs": np.empty(played)}
 
     def feedback(self) -> tuple[np.ndarray, ...]:
         return tuple(self.info().values())
@@ -36,38 +60,53 @@ class SeveralArmsSimulator(ByPriority, OneArmSimulator):
 @inlined
 def _play_all(
     lanes: Lanes,
-    evidence: np.ndarray | None,
-    picks: Picks,
-    keys: np.ndarray,
+    parts: _Parts,
     priorities: np.ndarray,
-    columns: np.ndarray,
     rewards: np.ndarray,
-) -> None:
+    seen: np.ndarray,
+    arms: np.ndarray,
+    payoffs: np.ndarray,
+) -> int:
+    faulty = first_nan(priorities, lanes.cursors, lanes.stop)
+    if faulty >= 0:
+        return faulty
+    n_arms, budget = len(lanes.arms), len(parts.columns)
     for lane in range(len(rewards)):
-        cursor, arms, rewards[lane] = lanes.cursors[lane], picks.arms[lane], 0.0
-        if cursor[TIME] == lanes.stop:
-            continue
-        pick_highest(priorities[lane], keys[lane], cursor[TIME], picks.room, arms)
-        payoffs = lanes.block[lane, cursor[ROW]]
-        cursor[TIME] += 1
-        cursor[ROW] += 1
-        for place in range(arms.size):
-            columns[place] = cursor[ORDER + arms[place]]
-            picks.payoffs[lane, place] = paid = payoffs[columns[place]]
-            rewards[lane] += paid
-            if evidence is not None:
-                note_payoff(evidence[lane], arms[place], paid)
-            else:
-                seen = (paid - lanes.centre) * lanes.inverse_spread
-                remember(
-                    lanes.memory[lane], max(len(lanes.history), 1), float(cursor[TIME]), arms[place], seen
-                )
+        plays = priorities.size > 0 and lanes.cursors[lane, TIME] < lanes.stop
+        own = priorities[lane * n_arms : (lane + 1) * n_arms]
+        rewards[lane] = _play_lane(lanes, lanes.evidence, parts, lane, own) if plays else 0.0
+        for place in range(budget):
+            shown = uint64(lane * budget + place)
+            arms[shown], payoffs[shown] = parts.arms[lane, place], parts.payoffs[lane, place]
+    observe_all(lanes, seen.reshape(len(rewards), seen.size // len(rewards)))
+    return -1
+
+
+@inlined
+def _play_lane(
+    lanes: Lanes, evidence: np.ndarray | None, parts: _Parts, lane: int, priorities: np.ndarray
+) -> float:
+    cursor, arms, columns, reward = lanes.cursors[lane], parts.arms[lane], parts.columns, 0.0
+    pick_highest(priorities, parts.keys[lane], cursor[TIME], parts.room[0], arms)
+    payoffs = lanes.block[lane, cursor[ROW]]
+    cursor[TIME] += 1
+    cursor[ROW] += 1
+    for place in range(arms.size):
+        columns[place] = cursor[uint64(ORDER + arms[place])]
+        parts.payoffs[lane, place] = paid = payoffs[uint64(columns[place])]
+        reward += paid
         if evidence is not None:
-            end_step(evidence[lane])
-        if len(lanes.ledgers):
-            missed = enter_several(lanes.ledger[lane], payoffs, columns, picks.room)
-            rank_leads(lanes.ledger[lane], arms.size, picks.room)
-            rewards[lane] = 0.0 - missed if lanes.regret_reward else rewards[lane]
+            note_payoff(evidence[lane], arms[place], paid)
+        else:
+            seen = (paid - lanes.centre) * lanes.inverse_spread
+            remember(lanes.memory[lane], max(len(lanes.history), 1), cursor[TIME], arms[place], seen)
+    if evidence is not None:
+        end_step(evidence[lane])
+    if len(lanes.ledgers):
+        missed = enter_several(lanes.ledger[lane], payoffs, columns, parts.room[1])
+        rank_leads(lanes.ledger[lane], arms.size, parts.room[1])
+        return 0.0 - missed if lanes.regret_reward else reward
+    return reward
 
 
 class SeveralArmsScorecard(OneArmScorecard):

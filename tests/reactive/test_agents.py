@@ -50,7 +50,7 @@ def test_play_by_hand_is_that_of_compare(name, env_id, settings):
     for arms in log["arm"].to_numpy().reshape(35, 3):
         simulator.step_one(agent.act(None))
         agent.observe(*(part[0] for part in simulator.feedback()))
-        assert_array_equal(simulator.picks.arms[0], arms)
+        assert_array_equal(simulator.arms[0], arms)
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,12 @@ from restless_gym.processes.reactive.sparse import SparseTransitions
 
 def adherence(n_arms: int = 100) -> ReactingArms:
     words = "arms that pay their state, 0 or 1; playing makes 1 likelier; drawn afresh in each episode"
-    return RedrawnArms(models.adherence, _count(n_arms), words=words)
+    return RedrawnArms(_adhering, _count(n_arms), words=words)
+
+
+def _adhering(uniforms: np.ndarray) -> tuple[SparseTransitions, np.ndarray]:
+    transitions, rewards = models.adherence(uniforms)
+    return SparseTransitions(np.arange(0, 9, 2), np.arange(8) % 2, transitions.reshape(-1, 8)), rewards
 
 
 def collapsing(n_arms: int = 50) -> ReactingArms:

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from restless_gym.jit.compiling import inlined
 from restless_gym.processes.reactive.sparse import SparseTransitions
 
 CAP = 100
@@ -15,13 +16,29 @@ def adherence(uniforms: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     floor, each chance by which playing would do worse than resting, and then state 1 worse than state 0.
     """
     draws = np.asarray(uniforms, dtype=np.float64)
-    good = draws[..., :4].reshape(*draws.shape[:-1], 2, 2).copy()
-    for floor, lifted, redraw in (
-        (good[..., 0, :], good[..., 1, :], draws[..., 4:6]),
-        (good[..., 0], good[..., 1], draws[..., 6:8]),
-    ):
-        np.copyto(lifted, floor + (1 - floor) * redraw, where=lifted < floor)
-    return np.stack([1 - good, good], axis=-1), np.broadcast_to([0.0, 1.0], good.shape).copy()
+    transitions, rewards = np.empty((*draws.shape[:-1], 2, 2, 2)), np.empty((*draws.shape[:-1], 2, 2))
+    _fill_adherence(
+        np.ascontiguousarray(draws.reshape(rewards.size // 4, 8)),
+        transitions.reshape(-1, 8),
+        rewards.reshape(-1, 4),
+    )
+    return transitions, rewards
+
+
+@inlined
+def _fill_adherence(draws: np.ndarray, chances: np.ndarray, rewards: np.ndarray) -> None:
+    for arm in range(len(draws)):
+        own = draws[arm]
+        played = _lifted(own[2], own[0], own[4])
+        rested = _lifted(own[1], own[0], own[6])
+        both = _lifted(_lifted(own[3], own[1], own[5]), played, own[7])
+        for row, good in enumerate((own[0], rested, played, both)):
+            chances[arm, 2 * row], chances[arm, 2 * row + 1], rewards[arm, row] = 1 - good, good, row & 1
+
+
+@inlined
+def _lifted(chance: float, floor: float, redraw: float) -> float:
+    return floor + (1 - floor) * redraw if chance < floor else chance
 
 
 def collapsing(hidden: ArrayLike, cap: int = CAP) -> tuple[SparseTransitions, np.ndarray]:
@@ -32,17 +49,24 @@ def collapsing(hidden: ArrayLike, cap: int = CAP) -> tuple[SparseTransitions, np
     Were the two last beliefs frozen apart instead, their gap would last for ever, and make half of the
     average-reward indices infinite.
     """
-    good = np.asarray(hidden, dtype=np.float64).reshape(-1, 2, 2, 2)[..., 1]
-    rise, stay = good[:, 0, :1], good[:, 0, 1:]
-    beliefs = np.empty((len(good), 2, cap))
-    beliefs[..., 0] = good[:, 1]
-    for steps in range(1, cap):
-        beliefs[..., steps] = rise + (stay - rise) * beliefs[..., steps - 1]
-    np.divide(rise, rise + (1 - stay), out=beliefs[..., -1], where=rise + (1 - stay) > 0)
+    good = np.asarray(hidden, dtype=np.float64).reshape(-1, 2, 2, 2)[..., 1].copy()
+    _fill_beliefs(good, beliefs := np.empty((len(good), 2, cap)))
     by_state = beliefs.reshape(len(good), -1)
     older = np.minimum(np.arange(1, cap + 1), cap - 1)
-    moves = _drift_or_branch(np.r_[older, cap + older], np.tile([0, cap], (2 * cap, 1)), by_state)
-    return moves, np.stack([by_state, by_state], axis=1)
+    branches = np.full((2 * cap, 2), (0, cap))
+    moves = _drift_or_branch(np.concatenate([older, cap + older]), branches, by_state)
+    return moves, by_state[:, None].repeat(2, axis=1)
+
+
+@inlined
+def _fill_beliefs(good: np.ndarray, beliefs: np.ndarray) -> None:
+    for arm in range(len(good)):
+        rise, stay, after_bad, after_good = good[arm, 0, 0], good[arm, 0, 1], good[arm, 1, 0], good[arm, 1, 1]
+        for steps in range(beliefs.shape[2]):
+            beliefs[arm, 0, steps], beliefs[arm, 1, steps] = after_bad, after_good
+            after_bad, after_good = rise + (stay - rise) * after_bad, rise + (stay - rise) * after_good
+        if rise + (1 - stay) > 0:
+            beliefs[arm, 0, -1] = beliefs[arm, 1, -1] = rise / (rise + (1 - stay))
 
 
 def age(success: ArrayLike, cap: int = CAP) -> tuple[SparseTransitions, np.ndarray]:
@@ -62,8 +86,8 @@ def _drift_or_branch(drift: np.ndarray, branches: np.ndarray, second: np.ndarray
     chances = np.ones((len(second), 3 * n))
     chances[:, n::2] -= second
     chances[:, n + 1 :: 2] = second
-    row_starts = np.r_[np.arange(n), n + 2 * np.arange(n + 1)]
-    return SparseTransitions(row_starts, np.r_[drift, branches.ravel()], chances)
+    row_starts = np.concatenate([np.arange(n), np.arange(n, 3 * n + 1, 2)])
+    return SparseTransitions(row_starts, np.concatenate([drift, branches.ravel()]), chances)
 
 
 def restart() -> tuple[np.ndarray, np.ndarray]:

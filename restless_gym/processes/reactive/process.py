@@ -1,4 +1,4 @@
-"""Arms that react to play, as a law. Its blocks hold luck, not pay-offs, since those depend on the play."""
+"""Arms that react to play, as a law. Its pay-offs depend on the play, so none are made ahead."""
 
 import hashlib
 from collections.abc import Callable
@@ -8,18 +8,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from restless_gym.jit.noise import MEANS_CHANNEL, lane_uniforms
-from restless_gym.limits import check_memory
+from restless_gym.jit.noise import MEANS_CHANNEL, START_CHANNEL, lane_uniforms
 from restless_gym.processes.base import Draws, Process
 from restless_gym.processes.reactive.arms import Arms, checked_arms, checked_states
-from restless_gym.processes.reactive.moves import Moves, moves_of
+from restless_gym.processes.reactive.moves import Moves, lay_out, room_for_moves, table_bytes
 from restless_gym.processes.reactive.sparse import SparseTransitions
 
 #: Up to this many states are observed one-hot, and up to `_TRACKED` have their own part of an arm's past.
 _ONE_HOT, _TRACKED = 32, 8
 _PART = 2048
 #: From uniforms as [arm, 8], transitions and rewards.
-Model = Callable[[np.ndarray], tuple[np.ndarray | SparseTransitions, np.ndarray]]
+Model = Callable[[np.ndarray], tuple[SparseTransitions, np.ndarray]]
 
 
 class Looks(NamedTuple):
@@ -66,6 +65,11 @@ class ReactingArms(Process):
     def alike(self) -> bool:
         return self.arms.n_kinds == 1
 
+    @property
+    def episode_bytes(self) -> int:
+        """What the moves of each further episode take."""
+        return 0
+
     def reacts(self) -> bool:
         return True
 
@@ -73,18 +77,24 @@ class ReactingArms(Process):
         return 500
 
     def start(self, draws: Draws) -> np.ndarray:
-        """Each arm's state."""
+        return self.starts(draws.keys)
+
+    def starts(self, keys: np.ndarray) -> np.ndarray:
+        """Each arm's state as [episode, arm], in the episodes with these noise keys."""
         if self.first_states is not None:
-            return np.tile(self.first_states, (len(draws.keys), 1))
-        return (draws.uniforms(self.n_arms)[:, 0] * self.arms.n_states).astype(np.int64)
+            return self.first_states[None].repeat(len(keys), axis=0)
+        lane_uniforms(keys, START_CHANNEL, 0, uniforms := np.empty((len(keys), self.n_arms)))
+        return (uniforms * self.arms.n_states).astype(np.int64)
 
     def fill(self, state: np.ndarray, draws: Draws, out: np.ndarray) -> None:
-        """The uniform number that decides each arm's move, which is the same whoever plays."""
-        lane_uniforms(draws.keys, draws.next_channel(), draws.time * self.n_arms, out.reshape(len(out), -1))
+        """Whoever moves the arms fills the block: see `note_step`."""
 
     def moves(self, keys: np.ndarray) -> Moves:
         """The arms of the episodes with these noise keys."""
-        self._moves = self._moves or moves_of(self.arms.transitions, self.arms.rewards)
+        if self._moves is None:
+            moves = room_for_moves(self.arms.transitions, self.arms.n_kinds)
+            lay_out(self.arms.transitions, self.arms.rewards, moves)
+            self._moves = moves
         return self._moves
 
     def law_of(self, key: np.ndarray) -> "ReactingArms":
@@ -131,22 +141,20 @@ class RedrawnArms(ReactingArms):
     def alike(self) -> bool:
         return False
 
+    @property
+    def episode_bytes(self) -> int:
+        return self.n_arms * table_bytes(self.arms.transitions)
+
     def moves(self, keys: np.ndarray) -> Moves:
         """Many arms are made a part at a time, since their model takes more room than their moves."""
         uniforms = self._uniforms(keys)
-        first = moves_of(*self._made_from(uniforms[:_PART]), per_episode=self.n_arms)
-        if len(uniforms) <= _PART:
-            return first
-        size = len(uniforms) * first.cells[0].nbytes
-        check_memory(f"the transitions of {len(uniforms):,} arms", size, "use fewer arms or envs")
-        cells = np.empty((len(uniforms), *first.cells.shape[1:]))
-        cells[:_PART] = first.cells
-        for start in range(_PART, len(uniforms), _PART):
-            cells[start : start + _PART] = moves_of(*self._made_from(uniforms[start : start + _PART])).cells
-        return first._replace(cells=cells)
+        moves = room_for_moves(self.arms.transitions, len(uniforms), per_episode=self.n_arms)
+        for first in range(0, len(uniforms), _PART):
+            lay_out(*self._model(uniforms[first : first + _PART]), moves, first)
+        return moves
 
     def law_of(self, key: np.ndarray) -> ReactingArms:
-        return self._with(Arms(*self._made_from(self._uniforms(key[None])), self.n_arms, stacked=True))
+        return self._with(Arms(*self._model(self._uniforms(key[None])), self.n_arms, stacked=True))
 
     def drawn_by(self, key: np.ndarray) -> bytes:
         return key.tobytes()
@@ -154,7 +162,3 @@ class RedrawnArms(ReactingArms):
     def _uniforms(self, keys: np.ndarray) -> np.ndarray:
         lane_uniforms(keys, MEANS_CHANNEL, 0, uniforms := np.empty((len(keys), 8 * self.n_arms)))
         return uniforms.reshape(-1, 8)
-
-    def _made_from(self, uniforms: np.ndarray) -> tuple[SparseTransitions, np.ndarray]:
-        moves, rewards = self._model(uniforms)
-        return moves if isinstance(moves, SparseTransitions) else SparseTransitions.from_dense(moves), rewards

@@ -2,36 +2,59 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
+
+from restless_gym.jit.compiling import specialised
 
 PRECISION = 1e-12
+#: A line in the charge: the expected reward, and the expected plays.
+Line = tuple[float, float]
+
+_relaxed: Any = None  # `specialised` binds it.
 
 
-def least_bound(
-    relaxed: Callable[[float], tuple[float, float]], allowed: float, size: float, at_most: bool
-) -> tuple[float, float]:
+def search_over(relaxed: Callable[[Any, float], tuple[Line, Line]]) -> Callable[..., tuple[float, float]]:
+    """`_least_bound`, where the compiled `relaxed(work, charge)` finds the best policy at that charge.
+
+    It gives the policy's line from the problem's start, and from a start that guides the search. That is
+    the same one, or else one that holds every state, so that all problems try the same charges.
+    """
+    return specialised(_least_bound, _relaxed=relaxed)
+
+
+def _least_bound(work: Any, allowed: float, size: float, at_most: bool) -> tuple[float, float]:
     """The least bound and its charge, for rewards scaled to at most 1 over `size` steps of arms.
 
-    `relaxed(charge)` gives the reward and the plays of the best policy at that charge. The bound,
-    reward + charge * (allowed - plays), is convex and piecewise linear, so the tangents on either side of
-    the least point cross at a floor under it, which is the next charge to try.
+    The bound, reward + charge * (allowed - plays), is convex and piecewise linear, so the tangents on either
+    side of the least point cross at a floor under it. The next charge to try is where the guides cross.
+    A reward of NaN is passed on.
     """
-    tangents: dict[bool, tuple[float, float]] = {}
-    charge, floor, best = 0.0, -math.inf, (math.inf, 0.0)
+    charge, floor, best = 0.0 if at_most else 0.5, -math.inf, (math.inf, 0.0)
+    lowest, highest = -math.inf, math.inf
+    left = right = left_guide = right_guide = (0.0, 0.0)
     for _ in range(500):
-        reward, plays = relaxed(charge)
-        slope = allowed - plays
-        best = min(best, (reward + charge * slope, charge))
-        if abs(slope) <= PRECISION * size or (at_most and charge == 0 and slope > 0):
-            return reward + charge * slope, charge
-        if best[0] - floor <= PRECISION * size * (1 + abs(charge)) / 100:
-            break
-        tangents[slope > 0] = reward, slope
-        if len(tangents) == 1:
-            charge = 4 * charge or -math.copysign(0.5, slope)
-            continue
-        (left, falling), (right, rising) = tangents[False], tangents[True]
-        previous, charge = charge, (left - right) / (rising - falling)
-        floor = left + charge * falling
-        if charge == previous:
-            break
+        line, guide = _relaxed(work, charge)
+        slope = allowed - line[1]
+        bound = line[0] + charge * slope
+        if not abs(slope) > PRECISION * size or (at_most and charge == 0 and slope > 0):
+            return bound, charge
+        if bound < best[0]:
+            best = bound, charge
+        if slope > 0:
+            highest, right, right_guide = charge, line, guide
+        else:
+            lowest, left, left_guide = charge, line, guide
+        if highest == math.inf:
+            charge = max(4 * charge, 0.5)
+        elif lowest == -math.inf:
+            charge = 0.0 if charge > 0 else min(4 * charge, -0.5)
+        else:
+            charge = (left[0] - right[0]) / (left[1] - right[1])
+            floor = left[0] + charge * (allowed - left[1])
+            if best[0] - floor <= PRECISION * size * (1 + abs(charge)) / 100:
+                break
+            guided = (left_guide[0] - right_guide[0]) / (left_guide[1] - right_guide[1])
+            charge = guided if lowest < guided < highest else charge
+            if not lowest < charge < highest:
+                break
     return best

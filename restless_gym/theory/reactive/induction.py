@@ -1,22 +1,33 @@
 """Values over a horizon by backward induction, arm by arm."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import uint64
 from numpy.typing import ArrayLike
 
-from restless_gym.jit.compiling import inlined
+from restless_gym.jit.compiling import compiled, inlined, specialised
+from restless_gym.jit.vectors import same_bits
 from restless_gym.processes.reactive.arms import Arms
-from restless_gym.theory.reactive.charge import least_bound
+from restless_gym.theory.reactive.backward import (
+    AT_BEST,
+    Abreast,
+    Lengthwise,
+    Model,
+    abreast,
+    lengthwise,
+    lines_abreast,
+    lines_lengthwise,
+    solve_abreast,
+)
+from restless_gym.theory.reactive.chains import has_chains
+from restless_gym.theory.reactive.charge import PRECISION, Line, search_over
 from restless_gym.theory.reactive.problem import checked_allocation, checked_horizon
 
 MAX_TERMS = 1e11
-# Arms run side by side on the last axis, so that the inner loops vectorise.
-WIDTH = 128
-MOST_KEPT = 2048
-#: Row starts and successors, then a block's chances, rewards and later values.
-_Model = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+KEPT_VALUES = 2**17
+LEFT, RIGHT = range(2)
 
 
 def lagrangian_bound(
@@ -33,7 +44,7 @@ def lagrangian_bound(
     step, so it is a little tighter and far slower.
     """
     problem = checked_allocation(transitions, rewards, budget, None, start, False, n_arms)
-    return Induction(problem.arms, horizon).bound(problem.counts, problem.budget)
+    return induction_for(problem.arms, horizon).bound(problem.counts, problem.budget)
 
 
 def uniform_value(
@@ -46,7 +57,7 @@ def uniform_value(
 ) -> float:
     """The exact expected total of playing `budget` arms chosen uniformly at random in each step."""
     problem = checked_allocation(transitions, rewards, budget, None, start, False, n_arms)
-    return Induction(problem.arms, horizon).uniform(problem.counts, problem.budget)
+    return induction_for(problem.arms, horizon).uniform(problem.counts, problem.budget)
 
 
 def checked_length(horizon: int, moves: int) -> int:
@@ -54,134 +65,137 @@ def checked_length(horizon: int, moves: int) -> int:
     return checked_horizon(horizon, moves, MAX_TERMS, "shorten the horizon")
 
 
-class _Block(NamedTuple):
-    """Room for some arms, side by side."""
-
-    chances: np.ndarray  # [entry, arm]
-    rewards: np.ndarray  # [row, arm]
-    values: np.ndarray  # [steps to go % 2, state, reward or plays, arm]
-    sums: np.ndarray  # Four rows for `_terms`, and one of zeros.
-
-
-class Induction:
+def induction_for(arms: Arms, horizon: int) -> "Induction":
     """Checked arms, ready for any start. A start is the number of arms in each `[kind, state]`."""
+    moves, scale = arms.transitions, float(max(arms.rewards.max(), -arms.rewards.min())) or 1.0
+    rewards, steps = arms.rewards.reshape(arms.n_kinds, -1), checked_length(horizon, moves.chances.size)
+    model = Model(moves.row_starts, moves.successors, moves.chances, rewards, scale, steps)
+    return (
+        LikeInduction(model, arms.n_arms) if arms.n_kinds == 1 else UnlikeInduction(model, has_chains(moves))
+    )
 
-    def __init__(self, arms: Arms, horizon: int) -> None:
-        moves, n, self._n_arms = arms.transitions, arms.n_states, arms.n_arms
-        self.horizon = checked_length(horizon, moves.chances.size)
-        self._scale = float(max(arms.rewards.max(), -arms.rewards.min())) or 1.0
-        self._model = moves.row_starts, moves.successors, moves.chances, arms.rewards.reshape(-1, 2 * n)
-        self._width = 1 if arms.n_kinds == 1 else min(WIDTH, arms.n_kinds + -arms.n_kinds % 8)
-        shapes = moves.successors.shape, (2 * n,), (2, n, 2), (5,)
-        self._block = _Block(*(np.zeros((*shape, self._width)) for shape in shapes))
-        #: The search tries much the same charges from every start, so like arms' values are kept.
-        self._kept: dict[tuple[float, float], np.ndarray] = {}
+
+class _Like(NamedTuple):
+    model: Model
+    room: Abreast
+    kind: np.ndarray  # [0]
+    counts: np.ndarray  # [state]
+    #: [slot]: a charge and a share, then each state's line. What is kept changes no result.
+    kept: np.ndarray
+
+
+class LikeInduction:
+    """The search tries much the same charges from every start, so their values are kept."""
+
+    def __init__(self, model: Model, n_arms: int) -> None:
+        self.model, self._n_arms, rows = model, n_arms, model.rewards.shape[1]
+        self._parts = abreast(model), np.zeros(1, np.int64), np.zeros(rows // 2)
+        self._kept = np.full((KEPT_VALUES // (2 + rows), 2 + rows), np.nan)
+
+    def _work(self, counts: np.ndarray) -> _Like:
+        self._parts[2][:] = counts
+        return _Like(self.model, *self._parts, self._kept)
 
     def bound(self, counts: np.ndarray, budget: float) -> float:
-        allowed, size = budget * self.horizon, self._n_arms * self.horizon
-        return self._scale * least_bound(lambda charge: self._totals(counts, charge), allowed, size, False)[0]
+        steps = self.model.horizon
+        return (
+            self.model.scale
+            * _least_if_like(self._work(counts), 1.0 * budget * steps, 1.0 * self._n_arms * steps, False)[0]
+        )
 
     def uniform(self, counts: np.ndarray, budget: float) -> float:
-        return self._scale * self._totals(counts, 0.0, budget / self._n_arms)[0]
-
-    def _totals(self, counts: np.ndarray, charge: float, share: float = -1.0) -> tuple[float, float]:
-        """Expected reward and plays, if arms play with chance `share`, or where it is negative at best."""
-        if (values := self._kept.get((charge, share))) is not None:
-            return _weighted(values, counts)
-        totals = _sum_blocks(*self._model, self._scale, counts, self.horizon, charge, share, *self._block)
-        if self._width == 1 and len(self._kept) < MOST_KEPT:
-            self._kept[charge, share] = self._block.values[self.horizon & 1].copy()
-        return totals
+        return self.model.scale * _lines_if_like(self._work(counts), 0.0, budget / self._n_arms)[0][0]
 
 
-@inlined
-def _weighted(values: np.ndarray, counts: np.ndarray) -> tuple[float, float]:
-    reward = plays = 0.0
-    for arm in range(len(counts)):
+@compiled
+def _lines_if_like(work: _Like, charge: float, share: float) -> tuple[Line, Line]:
+    """The line from the start, and from one arm in each state."""
+    digest = (same_bits(charge + share, uint64) * uint64(0x9E3779B97F4A7C15)) >> uint64(32)
+    slot = work.kept[(digest * uint64(len(work.kept))) >> uint64(32)]
+    if slot[0] != charge or slot[1] != share:
+        solve_abreast(work.model, work.room, work.kind, charge, share)
+        slot[0], slot[1], values = charge, share, work.room.values[0]
         for state in range(len(values)):
-            reward += counts[arm, state] * values[state, 0, arm]
-            plays += counts[arm, state] * values[state, 1, arm]
-    return reward, plays
+            slot[2 + 2 * state], slot[3 + 2 * state] = values[state, 0, 0], values[state, 1, 0]
+    line = guide = (0.0, 0.0)
+    for state, count in enumerate(work.counts):
+        reward, plays = slot[2 + 2 * state], slot[3 + 2 * state]
+        line, guide = (
+            (line[0] + count * reward, line[1] + count * plays),
+            (guide[0] + reward, guide[1] + plays),
+        )
+    return line, guide
 
 
 @inlined
-def _sum_blocks(
-    row_starts: np.ndarray,
-    successors: np.ndarray,
-    all_chances: np.ndarray,
-    all_rewards: np.ndarray,
-    scale: float,
-    counts: np.ndarray,
-    horizon: int,
-    charge: float,
-    share: float,
-    chances: np.ndarray,
-    rewards: np.ndarray,
-    values: np.ndarray,
-    sums: np.ndarray,
-) -> tuple[float, float]:
-    """The last four arrays are a `_Block`. Its places past the last arm count for nothing."""
-    reward, plays, width = 0.0, 0.0, sums.shape[1]
-    for first in range(0, len(counts), width):
-        for arm in range(min(width, len(counts) - first)):
-            for entry in range(len(chances)):
-                chances[entry, arm] = all_chances[first + arm, entry]
-            for row in range(len(rewards)):
-                rewards[row, arm] = all_rewards[first + arm, row] / scale
-        values.fill(0.0)
-        for step in range(horizon):
-            model = row_starts, successors, chances, rewards, values[step & 1]
-            _go_back(model, charge, share, sums, values[~step & 1])
-        more_reward, more_plays = _weighted(values[horizon & 1], counts[first : first + width])
-        reward, plays = reward + more_reward, plays + more_plays
-    return reward, plays
+def _best_if_like(work: _Like, charge: float) -> tuple[Line, Line]:
+    return _lines_if_like(work, charge, AT_BEST)
 
 
-@inlined
-def _go_back(model: _Model, charge: float, share: float, sums: np.ndarray, now: np.ndarray) -> None:
-    """Fill `now` with the values that are one step before those in `model`."""
-    for state in range(len(now)):
-        rest = _terms(model, state, sums[0], sums[1], sums[4])
-        play = _terms(model, len(now) + state, sums[2], sums[3], sums[4])
-        for arm in range(now.shape[2]):
-            reward, plays = _expected(rest, arm)
-            other_reward, other_plays = _expected(play, arm)
-            more_reward, more_plays = other_reward - reward, 1 + other_plays - plays
-            chance = share if share >= 0 else 1.0 * (more_reward > charge * more_plays)
-            now[state, 0, arm] = reward + chance * more_reward
-            now[state, 1, arm] = plays + chance * more_plays
+_least_if_like = search_over(_best_if_like)
 
 
-@inlined
-def _terms(
-    model: _Model,
-    row: int,
-    reward: np.ndarray,
-    plays: np.ndarray,
-    zeros: np.ndarray,
-) -> tuple[np.ndarray, ...]:
-    """A row's first two moves, and the sums of all else. Most rows have no more, and so need no loop."""
-    row_starts, successors, chances, rewards, later = model
-    first, end = uint64(row_starts[row]), uint64(row_starts[row + 1])
-    second = min(first + uint64(1), end - uint64(1))
-    if end - first > 2:
-        for arm in range(len(zeros)):
-            reward[arm], plays[arm] = rewards[row, arm], 0.0
-        for entry in range(second + uint64(1), end):
-            target = uint64(successors[entry])
-            for arm in range(len(zeros)):
-                reward[arm] += chances[entry, arm] * later[target, 0, arm]
-                plays[arm] += chances[entry, arm] * later[target, 1, arm]
-    else:
-        reward, plays = rewards[uint64(row)], zeros
-    one, other = later[uint64(successors[first])], later[uint64(successors[second])]
-    return reward, plays, chances[first], one, chances[second] if second > first else zeros, other
+class _Unlike(NamedTuple):
+    model: Model
+    room: Abreast | Lengthwise
+    counts: np.ndarray
+    allowed: float
+    lines: np.ndarray  # [arm, reward or plays]
+    #: The nearest charges tried to the LEFT and RIGHT of the least bound, and each arm's plays there.
+    edges: np.ndarray
+    plays: np.ndarray
+    #: The arms whose line may yet change between those, of which there are `n_open[0]`.
+    open: np.ndarray
+    n_open: np.ndarray
 
 
-@inlined
-def _expected(terms: tuple[np.ndarray, ...], arm: int) -> tuple[float, float]:
-    reward, plays, chance, one, other_chance, other = terms
-    return (
-        reward[arm] + chance[arm] * one[0, arm] + other_chance[arm] * other[0, arm],
-        plays[arm] + chance[arm] * one[1, arm] + other_chance[arm] * other[1, arm],
-    )
+class UnlikeInduction:
+    """As the search closes in, most arms' best policy is settled, and they are not solved again."""
+
+    def __init__(self, model: Model, chains: bool) -> None:
+        self.model, self._chains = model, chains
+        self._room = lengthwise(model) if chains else abreast(model)
+
+    def bound(self, counts: np.ndarray, budget: float) -> float:
+        n_arms, steps = len(counts), float(self.model.horizon)
+        bracket = np.array([-np.inf, np.inf]), np.array([[steps], [0]]).repeat(n_arms, axis=1)
+        lines, arms = np.empty((n_arms, 2)), (np.arange(n_arms), np.array([n_arms]))
+        work = _Unlike(self.model, self._room, counts, budget * steps, lines, *bracket, *arms)
+        least = _least_lengthwise if self._chains else _least_abreast
+        return self.model.scale * least(work, budget * steps, n_arms * steps, False)[0]
+
+    def uniform(self, counts: np.ndarray, budget: float) -> float:
+        n_arms, fill = len(counts), lines_lengthwise if self._chains else lines_abreast
+        fill(
+            self.model,
+            self._room,
+            counts,
+            np.arange(n_arms),
+            0.0,
+            budget / n_arms,
+            lines := np.empty((n_arms, 2)),
+        )
+        return self.model.scale * math.fsum(lines[:, 0].tolist())
+
+
+_fill_lines: Any = None  # `specialised` binds it.
+
+
+def _best_if_unlike(work: _Unlike, charge: float) -> tuple[Line, Line]:
+    """An arm's value is convex in the charge, so it is straight between two charges with equal plays."""
+    arms, reward, plays = work.open[: work.n_open[0]], 0.0, 0.0
+    _fill_lines(work.model, work.room, work.counts, arms, charge, AT_BEST, work.lines)
+    for line in work.lines:
+        reward, plays = reward + line[0], plays + line[1]
+    side, work.n_open[0] = RIGHT if work.allowed > plays else LEFT, 0
+    work.edges[side] = charge
+    for arm in arms:
+        work.plays[side, arm], work.open[work.n_open[0]] = work.lines[arm, 1], arm
+        bend = (work.plays[LEFT, arm] - work.plays[RIGHT, arm]) * (work.edges[RIGHT] - work.edges[LEFT])
+        work.n_open[0] += bend > PRECISION / 1000 * work.model.horizon
+    return (reward, plays), (reward, plays)
+
+
+_least_abreast = search_over(specialised(_best_if_unlike, _fill_lines=lines_abreast))
+_least_lengthwise = search_over(specialised(_best_if_unlike, _fill_lines=lines_lengthwise))
+Induction = LikeInduction | UnlikeInduction

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from restless_gym.errors import NotApplicableError
 from restless_gym.jit.compiling import compiled
 from restless_gym.processes.reactive.arms import Arms, checked_arms
+from restless_gym.theory.reactive.chains import HIGHEST_DISCOUNT, has_chains, indices_on_chains
 from restless_gym.theory.reactive.charged import (
     PLAYS,
     Solver,
@@ -65,7 +66,9 @@ def is_indexable(
 def _indices(arms: Arms, discount: float) -> tuple[np.ndarray, np.ndarray]:
     n, moves = arms.n_states, arms.transitions
     indices, verdicts = np.empty((arms.n_kinds, n)), np.full(arms.n_kinds, UNDECIDED)
-    if n < LARGE:
+    if has_chains(moves) and not HIGHEST_DISCOUNT < discount < 1:
+        indices_on_chains(moves, arms.rewards, discount, indices, verdicts)
+    elif n < LARGE:
         width, workspace = BLOCK_VALUES // n**2, whittle_workspace(n)
         for first in range(0, arms.n_kinds, width):
             block = slice(first, first + width)
