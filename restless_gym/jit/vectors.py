@@ -180,6 +180,25 @@ def interleaved(context: Any, even: Any, odd: Any) -> Any:
     return _operation(kind, (even, even), lambda _, builder, a, b: _shuffled(builder, a, places, b))
 
 
+@intrinsic
+def parted(context: Any, vector: Any) -> Any:
+    """The even places and the odd ones, as two vectors."""
+    kind = types.UniTuple(Vector(vector.dtype, vector.count // 2), 2)
+
+    def build(context: Any, builder: Any, value: Any) -> Any:
+        halves = [_shuffled(builder, value, range(first, vector.count, 2)) for first in (0, 1)]
+        return context.make_tuple(builder, kind, halves)
+
+    return _operation(kind, (vector,), build)
+
+
+@intrinsic
+def swapped(context: Any, vector: Any) -> Any:
+    """Each even place changed with the next."""
+    places = [place ^ 1 for place in range(vector.count)]
+    return _operation(vector, (vector,), lambda _, builder, value: _shuffled(builder, value, places))
+
+
 def _place_by_place(name: str, *kinds: Any) -> tuple[Any, Any]:
     kind = next((each for each in kinds if isinstance(each, Vector)), types.float64)
 

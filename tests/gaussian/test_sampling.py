@@ -9,7 +9,7 @@ import pytest
 from restless_gym.errors import InputError
 from restless_gym.jit.noise import episode_keys
 from restless_gym.processes import Draws, GaussianArms
-from restless_gym.processes.gaussian import KERNELS
+from restless_gym.processes.gaussian import KERNELS, circulant
 from tests.gaussian.paths import assert_variogram, sample
 
 SCALED = [
@@ -108,3 +108,23 @@ def test_default_kernels_load_no_slow_part_of_scipy():
         "assert not {'scipy.special', 'scipy.optimize', 'scipy.fft'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+# Between them these circles take every radix, an odd half, and more than fits the first-level cache.
+@pytest.mark.parametrize("horizon", [1, 3, 15, 24, 607, 2000])
+def test_paths_transformed_side_by_side_agree_with_numpys_fft(horizon, monkeypatch):
+    arms = GaussianArms(np.arange(3.0), "fractional")
+    ours = sample(arms, range(7), horizon)
+    monkeypatch.setattr(circulant, "_LONGEST_SIDE_BY_SIDE", 0)
+    np.testing.assert_allclose(ours, sample(arms, range(7), horizon), rtol=0, atol=1e-13)
+
+
+@pytest.mark.parametrize("kernel", ["exponential", "fractional"])
+def test_a_users_law_may_hand_on_slices_of_its_arrays(kernel):
+    arms, keys, means = GaussianArms(np.zeros(3), kernel), episode_keys(0, 0, np.arange(2)), np.ones((2, 5))
+    state, whole, wide = arms.start(Draws(keys, means[:, :3], 9)), np.empty((2, 9, 3)), np.zeros((2, 9, 5))
+    joined = np.hstack([state, means])
+    arms.fill(state, Draws(keys, np.ones((2, 3)), 9, steps=9), whole)
+    arms.fill(joined[:, :-5], Draws(keys, means[:, :3], 9, steps=9), wide[:, :, :3])
+    assert np.array_equal(wide, np.dstack([whole, np.zeros((2, 9, 2))]))
+    assert np.array_equal(joined, np.hstack([state, means]))

@@ -1,20 +1,30 @@
 """Sampling whole paths by FFT, from a covariance wrapped around a circle (Wood and Chan, 1994)."""
 
 import math
+from functools import cached_property
 
 import numpy as np
+from numpy import uint64
 
-from restless_gym.jit.compiling import compiled
+from restless_gym.jit.compiling import inlined
+from restless_gym.jit.intrinsics import prefetch
+from restless_gym.jit.memory import aligned_zeros
 from restless_gym.jit.noise import fill_normals
+from restless_gym.jit.vectors import HALF, WIDE, WIDTH, parted, peek, peek_where, poke_where, ramp
 from restless_gym.processes.base import Draws
+from restless_gym.processes.gaussian.fourier import PATHS, fold, plan, set_points, transform
 from restless_gym.processes.gaussian.kernel import Kernel, semivariance_of
 from restless_gym.processes.gaussian.path_sampler import PathSampler
 from restless_gym.processes.gaussian.tolerance import TOLERANCE, worst_error
 
 # Below this semivariance at lag 1, the FFT's own rounding comes near the tolerance.
 _RESOLUTION = 1e-11
-# The arms transformed in one call have about this many frequencies in all.
-_BATCH = 2**15
+# Up to this half of a circle several paths are transformed at once, in room that would be too large beyond.
+_LONGEST_SIDE_BY_SIDE = 2**15
+# The frequencies whose normals are made at a time.
+_STRETCH = 504
+# The steps by which fetching memory runs ahead of writing it.
+_AHEAD = 64
 
 
 class Circulant(PathSampler):
@@ -37,19 +47,28 @@ class Circulant(PathSampler):
             half, errors = 2 * half, [*errors, error]
 
     def start(self, state: np.ndarray, draws: Draws, column: int, arms: np.ndarray) -> None:
-        batch = min(len(arms), 1 + _BATCH // len(self.amplitudes))
-        spectra = np.empty((batch, len(self.amplitudes)), complex)
-        channel = draws.next_channel()
-        # Lane by lane, since NumPy's FFT may round a row differently according to the rows beside it.
-        for lane, key in enumerate(draws.keys):
-            paths = state[lane, column : column + len(arms) * self.width].reshape(len(arms), -1)
-            for first in range(0, len(arms), batch):
-                some = spectra[: len(arms) - first]
-                _draw_spectra(key, channel, first, self.amplitudes, some.view(float))
-                paths[first : first + batch] = np.fft.irfft(some, norm="forward")[:, : self.width]
+        """The paths are stored as [step, arm]."""
+        half, channel = len(self.amplitudes) - 1, draws.next_channel()
+        if half <= _LONGEST_SIDE_BY_SIDE:
+            room = (
+                aligned_zeros((PATHS, 2 * _STRETCH), np.float32),
+                aligned_zeros((half + PATHS, WIDTH), float),
+            )
+            paths = state, column, self.width, len(arms)
+            _draw_paths(draws.keys, channel, self.amplitudes, *self._plan, *room, *paths)
+            return
+        normals = np.empty(2 * half + 2, np.float32)
+        for lane, path in np.ndindex(len(state), len(arms)):
+            fill_normals(draws.keys[lane], channel, path * normals.size, normals)
+            circle = np.fft.irfft(self.amplitudes * normals.view(np.complex64), norm="forward")
+            state[lane, column + path :: len(arms)][: self.width] = circle[: self.width]
 
     def add(self, state: np.ndarray, draws: Draws, column: int, arms: np.ndarray, out: np.ndarray) -> None:
-        _add_stored(state, column + draws.time, self.width, arms, out)
+        _add_stored(state, column + draws.time * len(arms), arms, out)
+
+    @cached_property
+    def _plan(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return plan(len(self.amplitudes) - 1)
 
 
 def _fast_length(least: int) -> int:
@@ -83,22 +102,67 @@ def _flatten_tail(tail: np.ndarray) -> None:
     tail[:] = tail[-1] + (tail - tail[-1]) * erfc(np.linspace(-6, 6, len(tail))) / 2
 
 
-@compiled
-def _draw_spectra(
-    key: np.ndarray, channel: int, first: int, amplitudes: np.ndarray, parts: np.ndarray
+@inlined
+def _draw_paths(
+    keys: np.ndarray,
+    channel: int,
+    amplitudes: np.ndarray,
+    passes: np.ndarray,
+    roots: np.ndarray,
+    places: np.ndarray,
+    normals: np.ndarray,
+    points: np.ndarray,
+    state: np.ndarray,
+    column: int,
+    horizon: int,
+    arms: int,
 ) -> None:
-    normals = np.empty(parts.shape[1], np.float32)
-    for path in range(len(parts)):
-        fill_normals(key, channel, (first + path) * len(normals), normals)
-        for i in range(len(amplitudes)):
-            parts[path, 2 * i] = amplitudes[i] * normals[2 * i]
-            parts[path, 2 * i + 1] = amplitudes[i] * normals[2 * i + 1]
+    for first in range(0, len(keys) * arms, PATHS):
+        together = min(PATHS, len(keys) * arms - first)
+        for low in range(0, amplitudes.size, _STRETCH):
+            count = min(_STRETCH, amplitudes.size - low)
+            for path in range(together):
+                lane, arm = (first + path) // arms, (first + path) % arms
+                fill_normals(
+                    keys[lane], channel, 2 * (arm * amplitudes.size + low), normals[path, : 2 * count]
+                )
+            set_points(normals, points[low : low + count])
+        fold(points, amplitudes, roots)
+        transform(points, passes, roots)
+        path = 0
+        while path < together:
+            lane, arm = (first + path) // arms, (first + path) % arms
+            count = min(arms - arm, together - path)
+            _store_paths(points, places, 2 * path, count, arms, horizon, state[lane, column + arm :])
+            path += count
 
 
-@compiled
-def _add_stored(state: np.ndarray, first: int, horizon: int, arms: np.ndarray, out: np.ndarray) -> None:
+@inlined
+def _store_paths(
+    points: np.ndarray, places: np.ndarray, first: int, count: int, arms: int, horizon: int, out: np.ndarray
+) -> None:
+    """Copy `count` paths, from place `first` of the points on, to the first columns of `out[step, arm]`."""
+    inside = ramp(HALF) < count
+    for time in range(0, horizon, 2):
+        prefetch(out.ctypes.data + uint64(8 * arms * (time + _AHEAD)))
+        prefetch(out.ctypes.data + uint64(8 * arms * (time + _AHEAD + 1)))
+        even, odd = parted(peek(points, places[uint64(time >> 1)] * WIDTH + first, WIDE))
+        poke_where(out, time * arms, inside, even)
+        if time + 1 < horizon:
+            poke_where(out, (time + 1) * arms, inside, odd)
+
+
+@inlined
+def _add_stored(state: np.ndarray, first: int, arms: np.ndarray, out: np.ndarray) -> None:
     for lane in range(len(state)):
-        for path, arm in enumerate(arms):
-            values, target = state[lane, first + path * horizon :], out[lane, :, arm]
-            for step in range(len(target)):
-                target[step] += values[step]
+        if arms.size == out.shape[2]:
+            for at in range(0, out[lane].size, WIDTH):
+                prefetch(state.ctypes.data + uint64(state.strides[0] * (lane + 1) + 8 * (first + at)))
+                prefetch(state.ctypes.data + uint64(state.strides[0] * (lane + 1) + 8 * (first + at) + 64))
+                inside = ramp(WIDE) < out[lane].size - at
+                total = peek_where(out[lane], at, inside) + peek_where(state[lane], first + at, inside)
+                poke_where(out[lane], at, inside, total)
+        else:
+            for step in range(out.shape[1]):
+                for path in range(arms.size):
+                    out[lane, step, arms[path]] += state[lane, first + step * arms.size + path]

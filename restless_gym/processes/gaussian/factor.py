@@ -6,15 +6,18 @@ from functools import lru_cache
 import numpy as np
 from numba import uint64
 
-from restless_gym.jit.compiling import compiled
+from restless_gym.jit.compiling import compiled, inlined
+from restless_gym.jit.memory import aligned_zeros
 from restless_gym.jit.noise import fill_normals
+from restless_gym.jit.vectors import REGISTER_BYTES, multiply_add, peek, poke, spread
 from restless_gym.processes.base import Draws
-from restless_gym.processes.gaussian.curves import GOLDEN, Curves, subtract_rows
+from restless_gym.processes.gaussian.curves import GOLDEN, Curves
 from restless_gym.processes.gaussian.kernel import Kernel, semivariance_of
 from restless_gym.processes.gaussian.path_sampler import PathSampler
 from restless_gym.processes.gaussian.tolerance import error_scale, probe_lags
 
 _CHUNK = 256
+_STEPS = (0,) * (REGISTER_BYTES // 2)
 
 
 class Factor(PathSampler):
@@ -29,13 +32,14 @@ class Factor(PathSampler):
         _draw_weights(state, column, draws.keys, draws.next_channel(), len(arms), self.width)
 
     def add(self, state: np.ndarray, draws: Draws, column: int, arms: np.ndarray, out: np.ndarray) -> None:
-        first, last = draws.time, draws.time + out.shape[1]
-        for chunk in range(first // _CHUNK, (last - 1) // _CHUNK + 1):
-            begin, end = max(first, chunk * _CHUNK), min(last, (chunk + 1) * _CHUNK)
-            curves = np.ascontiguousarray(
-                _chunk_of(self.curves, chunk)[:, begin - chunk * _CHUNK : end - chunk * _CHUNK]
-            )
-            _add_curves(state, column, arms, curves, begin - first, out)
+        done, width = 0, len(_STEPS)
+        curves, sums = aligned_zeros((self.width, width), float), np.empty(width)
+        while done < out.shape[1]:
+            chunk, begin = divmod(draws.time + done, _CHUNK)
+            steps = min(width, _CHUNK - begin, out.shape[1] - done)
+            curves[:, :steps] = _chunk_of(self.curves, chunk)[:, begin : begin + steps]
+            _add_curves(state, column, arms, curves, done, sums[:steps], out)
+            done += steps
 
     def _worst_error(self, kernel: Kernel, horizon: int) -> float:
         """Over pairs of times from both ends and from all over the horizon, candidates for pivots or not."""
@@ -68,15 +72,30 @@ def _draw_weights(
                 state[lane, column + path * rank + curve] = normals[curve * paths + path]
 
 
-@compiled
+@inlined
 def _add_curves(
-    state: np.ndarray, column: int, arms: np.ndarray, curves: np.ndarray, first: int, out: np.ndarray
+    state: np.ndarray,
+    column: int,
+    arms: np.ndarray,
+    curves: np.ndarray,
+    first: int,
+    sums: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    rank, steps = curves.shape
-    negated = np.empty(steps)
+    """Add to the steps from `first` on, as many as `sums` holds. Each of `curves` is a vector of steps."""
+    rank = len(curves)
     for lane in range(len(state)):
-        for path, arm in enumerate(arms):
-            negated[:] = 0
-            subtract_rows(negated, state[lane, column + path * rank : column + (path + 1) * rank], curves)
-            for step in range(steps):
-                out[lane, uint64(first + step), uint64(arm)] -= negated[step]
+        for path in range(arms.size):
+            weights = state[lane, column + path * rank :]
+            # Two sums keep the processor busy while each waits for its last term.
+            even = odd = spread(0.0, _STEPS)
+            for curve in range(0, rank - 1, 2):
+                even = multiply_add(weights[uint64(curve)], peek(curves[uint64(curve)], 0, _STEPS), even)
+                odd = multiply_add(
+                    weights[uint64(curve + 1)], peek(curves[uint64(curve + 1)], 0, _STEPS), odd
+                )
+            if rank % 2:
+                even = multiply_add(weights[rank - 1], peek(curves[uint64(rank - 1)], 0, _STEPS), even)
+            poke(sums, 0, even + odd)
+            for step in range(sums.size):
+                out[lane, uint64(first + step), uint64(arms[path])] += sums[step]

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from restless_gym.errors import InputError
-from restless_gym.jit.compiling import compiled
+from restless_gym.jit.compiling import inlined
+from restless_gym.jit.vectors import HALF, peek_where, poke_where, ramp
 from restless_gym.limits import check_memory
 from restless_gym.processes.base import Draws
 from restless_gym.processes.gaussian.blocks import Block, white_noise
@@ -97,7 +98,7 @@ class Sampler:
             state[:], out[:] = own, part
             return
         if not self.recursions:
-            _fill_means(draws.means, out)
+            _fill_means(np.ascontiguousarray(draws.means), out)
         for recursion, column in self.recursions:
             recursion.advance(state, draws, column, out, fresh=column == 0)
         for sampler, arms, column in self.paths:
@@ -112,8 +113,12 @@ def _layer_of(blocks: tuple[Block, ...]) -> _Layer:
     return _Layer(*map(np.array, zip(*fields, strict=True)))
 
 
-@compiled
+@inlined
 def _fill_means(means: np.ndarray, out: np.ndarray) -> None:
-    for lane in range(len(out)):
-        for arm in range(out.shape[2]):
-            out[lane, :, arm] = means[lane, arm]
+    lanes, steps, arms = out.shape
+    for lane in range(lanes):
+        for arm in range(0, arms, len(HALF)):
+            inside = ramp(HALF) < arms - arm
+            mean = peek_where(means[lane], arm, inside)
+            for at in range(arm, steps * arms, arms):
+                poke_where(out[lane], at, inside, mean)
