@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from llvmlite import binding as llvm
+from llvmlite import ir
 from numba.core.codegen import JITCodeLibrary, JITCPUCodegen
 
 # How the names of numba's own functions, of wrappers for C, and of functions' environments begin.
@@ -28,6 +29,11 @@ class _Library(JITCodeLibrary):
     """One function and its callees. numba asks each for its Python wrapper, and a helper has none."""
 
     _is_helper = False
+
+    def add_ir_module(self, module: ir.Module) -> None:
+        # numba wraps even its own helpers for C, which never calls them.
+        if not any(function.name.startswith(_FOR_C + _NUMBAS) for function in module.functions):
+            super().add_ir_module(module)
 
     def get_pointer_to_function(self, name: str) -> int:
         if not self._finalized:
