@@ -1,5 +1,6 @@
 """restless-gym compare"""
 
+import gc
 import os
 import sys
 from contextlib import redirect_stdout
@@ -48,14 +49,15 @@ def compare(
     agents, settings = _by_label(agent) if agent else None, env_settings(assignments)
     try:
         with redirect_stdout(sys.stderr):  # What an agent prints must not spoil the table.
-            results = run_plan(
-                *planned(target, agents, episodes, seed, settings), workers, scheduler, out, True
-            )
+            suite, rows, seed = planned(target, agents, episodes, seed, settings)
+            results = run_plan(suite, rows, seed, workers, scheduler, out, True)
     except KeyboardInterrupt:
         advice = "The same command goes on from here." if out else "With --out FOLDER, a run can be resumed."
         print(f"Stopped. {advice}", file=sys.stderr)
         raise typer.Exit(130) from None
     sys.stdout.write(results.table(format))
+    if not any(job.has_users_code for row in rows for job in row.jobs):
+        gc.freeze()  # Nothing is left to close, so the exit need not search what compiling left behind.
     for failure in results.info.failures:
         print(failure_report(failure), file=sys.stderr)
     if results.info.failures:

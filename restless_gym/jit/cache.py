@@ -30,4 +30,4 @@ class _ForgivingCache(FunctionCache):
 
     def save_overload(self, sig: tuple[Type, ...], data: CompileResult) -> None:
         with suppress(Exception):  # The disk is full, or a damaged index could not be replaced.
-            super().save_overload(sig, data)
+            super().save_overload(sig, data._replace(type_annotation=None))  # It is slow to write out.

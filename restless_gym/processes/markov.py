@@ -140,7 +140,8 @@ class TwoStateArms(MarkovArms):
 
     def fill(self, state: np.ndarray, draws: Draws, out: np.ndarray) -> None:
         memories = np.full(len(out), self.autocorrelation)
-        _flip(draws.keys, draws.next_channel(), draws.time, draws.means, memories, state, out)
+        cells = out.reshape(len(out), -1)
+        _flip(draws.keys, draws.next_channel(), draws.time, draws.means, memories, state, cells, out)
 
     def varying(self) -> tuple[str, ...]:
         return "means", "autocorrelation"
@@ -244,7 +245,7 @@ def _walk(
                 out[lane, step, arm] = paid[arm, np.uint64(now)]
 
 
-@compiled
+@inlined
 def _flip(
     keys: np.ndarray,
     channel: int,
@@ -252,11 +253,12 @@ def _flip(
     means: np.ndarray,
     memories: np.ndarray,
     state: np.ndarray,
+    cells: np.ndarray,  # each lane's part of `out`, flat
     out: np.ndarray,
 ) -> None:
     lanes, steps, arms = out.shape
     for lane in range(lanes):
-        fill_uniforms(keys[lane], channel, time * arms, out[lane].ravel())
+        fill_uniforms(keys[lane], channel, time * arms, cells[lane])
         memory = memories[lane]
         for arm in range(arms):
             p01 = means[lane, arm] * (1 - memory)

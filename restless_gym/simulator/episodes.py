@@ -6,14 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from restless_gym.agents.problem import Problem
-from restless_gym.jit.compiling import compiled
+from restless_gym.jit.compiling import inlined
 from restless_gym.jit.noise import (
     DEAL_CHANNEL,
     MEANS_CHANNEL,
     START_CHANNEL,
     Stream,
     episode_keys,
-    fill_uniforms,
 )
 from restless_gym.processes.base import Draws
 from restless_gym.processes.reactive.moves import Moves
@@ -38,7 +37,10 @@ class Episodes:
             low, high = scenario.mean_range
             self.law_means = low + (high - low) * self._draws(1, MEANS_CHANNEL).uniforms(shape[1])[:, 0]
         self.order = np.empty(shape, np.int64)
-        _deal(keys, scenario.shuffle, self.order)
+        if scenario.shuffle:
+            _deal(self._draws(1, DEAL_CHANNEL).uniforms(shape[1]), self.order)
+        else:
+            self.order[:] = np.arange(shape[1])
         self.means = process.episode_means(self._draws(1, START_CHANNEL))
         self.state = process.start(self._draws(1, START_CHANNEL))
 
@@ -99,14 +101,11 @@ def batches(scenario: Scenario, seed: int, stream: Stream, numbers: range) -> It
         yield episodes
 
 
-@compiled
-def _deal(keys: np.ndarray, shuffle: bool, order: np.ndarray) -> None:
+@inlined
+def _deal(uniforms: np.ndarray, order: np.ndarray) -> None:
     """Fisher and Yates's shuffle, inside out."""
-    uniforms = np.empty(order.shape[1])
-    for lane in range(len(keys)):
-        if shuffle:
-            fill_uniforms(keys[lane], DEAL_CHANNEL, 0, uniforms)
+    for lane in range(len(order)):
         for arm in range(order.shape[1]):
-            other = int(uniforms[arm] * (arm + 1)) if shuffle else arm
+            other = int(uniforms[lane, 0, arm] * (arm + 1))
             order[lane, arm] = order[lane, other]
             order[lane, other] = arm

@@ -27,8 +27,8 @@ PAYOFF, TOP_MEAN, LEADS = range(len(MEASURES), len(MEASURES) + 3)
 
 def new_ledger(means: np.ndarray) -> np.ndarray:
     """Empty rows for episodes with these means, [lane, arm]."""
-    ledger = np.empty((len(means), LEADS + 2 * means.shape[1]))
-    _open_rows(ledger, np.ascontiguousarray(means, np.float64))
+    ledger = np.zeros((len(means), LEADS + 2 * means.shape[1]))
+    ledger[:, TOP_MEAN] = means.max(axis=1)
     return ledger
 
 
@@ -39,12 +39,6 @@ def open_row(row: np.ndarray, means: np.ndarray) -> None:
     row[TOP_MEAN] = means[0]
     for arm in range(means.size):
         row[TOP_MEAN] = max(row[TOP_MEAN], means[arm])
-
-
-@inlined
-def _open_rows(ledger: np.ndarray, means: np.ndarray) -> None:
-    for lane in range(len(ledger)):
-        open_row(ledger[lane], means[lane])
 
 
 def pulls_in(ledger: np.ndarray) -> np.ndarray:

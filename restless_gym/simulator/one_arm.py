@@ -57,7 +57,10 @@ class OneArmSimulator(Simulator):
 
     def observe(self) -> np.ndarray:
         out = np.empty(self._batch_shape, np.float32)
-        observe_all(self.lanes, out)
+        if self.n_lanes == 1:
+            self._step_first(self.lanes, -1, out[0])
+        else:
+            observe_all(self.lanes, out)
         return out
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

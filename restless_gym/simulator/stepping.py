@@ -89,7 +89,8 @@ def advance_lane(lanes: Lanes, evidence: np.ndarray | None, lane: Any, arm: int)
 
 @inlined
 def step_first(lanes: Lanes, arm: int, out: np.ndarray) -> float:
-    reward = advance_lane(lanes, lanes.evidence, 0, arm)
+    """With no arm, at -1, it only observes, which saves a single env from compiling `observe_all`."""
+    reward = advance_lane(lanes, lanes.evidence, 0, arm) if arm >= 0 else 0.0
     observe_lanes(lanes, lanes.evidence, 0, 1, out[None])
     return reward
 

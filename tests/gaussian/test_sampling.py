@@ -10,6 +10,7 @@ from restless_gym.errors import InputError
 from restless_gym.jit.noise import episode_keys
 from restless_gym.processes import Draws, GaussianArms
 from restless_gym.processes.gaussian import KERNELS, circulant
+from restless_gym.processes.gaussian.recursion import Recursion
 from tests.gaussian.paths import assert_variogram, sample
 
 SCALED = [
@@ -128,3 +129,11 @@ def test_a_users_law_may_hand_on_slices_of_its_arrays(kernel):
     arms.fill(joined[:, :-5], Draws(keys, means[:, :3], 9, steps=9), wide[:, :, :3])
     assert np.array_equal(wide, np.dstack([whole, np.zeros((2, 9, 2))]))
     assert np.array_equal(joined, np.hstack([state, means]))
+
+
+def test_one_rough_law_has_the_very_coefficients_that_it_has_among_many():
+    rates = np.geomspace(1e-12, 1e3, 500)[None]
+    orders, variances = np.zeros(rates.size, np.int64), np.ones_like(rates)
+    alone, among = (Recursion(orders, rates.repeat(laws, axis=0), variances) for laws in (1, 2))
+    for name in ("decay", "gain", "root"):
+        assert np.array_equal(getattr(alone, name)[0], getattr(among, name)[0])

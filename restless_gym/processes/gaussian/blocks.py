@@ -3,6 +3,7 @@
 The arithmetic is compiled, since a drawn length scale needs it afresh for every episode.
 """
 
+import inspect
 import math
 from dataclasses import dataclass
 
@@ -101,6 +102,13 @@ def _matrices(order: int, rate: float) -> np.ndarray:
             matrices[1, i, j] = matrices[1, j, i] = stationary
             matrices[2, i, j] = matrices[2, j, i] = stationary * _gammainc(i + j + 1, 2 * rate)
     return matrices
+
+
+def rough_form(rate: float) -> tuple[float, float, float]:
+    """`innovation_form` at order 0, where each matrix is a number, without compiling anything."""
+    noise = inspect.unwrap(_gammainc)(1, 2 * rate)
+    gain = noise / math.sqrt(noise)
+    return math.exp(-rate), gain, 1 - (noise - gain * gain)
 
 
 @compiled

@@ -8,7 +8,7 @@ from restless_gym.jit.compiling import compiled, inlined
 from restless_gym.jit.noise import fill_normals
 from restless_gym.jit.vectors import HALF, multiply_add, peek, peek_where, poke, poke_where, ramp
 from restless_gym.processes.base import Draws
-from restless_gym.processes.gaussian.blocks import innovation_form
+from restless_gym.processes.gaussian.blocks import innovation_form, rough_form
 
 # Normals are made about this many at a time, so that they never leave the first-level cache.
 _SCRATCH = 2048
@@ -25,22 +25,50 @@ class Recursion:
     def __init__(self, orders: np.ndarray, rates: np.ndarray, variances: np.ndarray) -> None:
         self.states = 3 if orders.any() else 1
         self.width = self.states * len(orders)
-        self.decay, gain, root = _coefficients(orders, rates, self.states)
+        if self.states == 1 and len(rates) == 1:
+            self.decay, gain, root = _rough_coefficients(rates)
+        else:
+            self.decay, gain, root = _coefficients(orders, rates, self.states)
         deviations = np.sqrt(variances)[:, :, None]
         self.gain, self.root = deviations * gain, deviations[:, :, None] * root
         self.decay, self.gain = (each.swapaxes(1, 2).copy() for each in (self.decay, self.gain))
 
     def start(self, state: np.ndarray, draws: Draws, column: int) -> None:
-        _start(state, column, draws.keys, draws.next_channel(), self.root)
+        if self.states > 1:
+            _start(state, column, draws.keys, draws.next_channel(), self.root)
+            return
+        # With one state, the stationary draw is a step from 0 whose gain is the root.
+        state[:, column : column + self.width] = 0
+        unread = np.empty((len(state), 1, self.width))
+        self._run(state, draws, column, 0, self.root.reshape(self.gain.shape), unread, True)
 
     def advance(self, state: np.ndarray, draws: Draws, column: int, out: np.ndarray, fresh: bool) -> None:
         """Add the next steps to `out` or, if `fresh`, overwrite it with their sum with the means."""
-        noise = (draws.keys, draws.next_channel(), draws.time)
+        self._run(state, draws, column, draws.time, self.gain, out, fresh)
+
+    def _run(
+        self,
+        state: np.ndarray,
+        draws: Draws,
+        column: int,
+        time: int,
+        gain: np.ndarray,
+        out: np.ndarray,
+        fresh: bool,
+    ) -> None:
+        noise = (draws.keys, draws.next_channel(), time)
         room = max(min(_SCRATCH, out[0].size), out.shape[2]) + _ARMS
         scratch = np.zeros(room, np.float32), np.zeros(0 if fresh else room)
-        _advance(
-            state, column, *noise, self.decay, self.gain, np.ascontiguousarray(draws.means), *scratch, out
-        )
+        means, smooth = np.ascontiguousarray(draws.means), self.states > 1 or None
+        _advance(state, column, *noise, self.decay, gain, smooth, means, *scratch, out)
+
+
+def _rough_coefficients(rates: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`_coefficients` at order 0, to the bit. Compiling that would be a third of a first step."""
+    distinct, places = np.unique(rates, return_inverse=True)
+    forms = np.array([rough_form(rate) for rate in distinct.tolist()])
+    decays, gains, variances = forms[places.ravel()].T.reshape(3, *rates.shape, 1)
+    return decays, gains, (variances / np.sqrt(variances))[..., None]
 
 
 @compiled
@@ -103,6 +131,7 @@ def _advance(
     time: int,
     decays: np.ndarray,
     gains: np.ndarray,
+    smooth: bool | None,  # Being an argument, it drops one of the two loops uncompiled.
     means: np.ndarray,
     normals: np.ndarray,
     before: np.ndarray,
@@ -124,7 +153,7 @@ def _advance(
                 inside, home = ramp(HALF) < n_arms - arm, column + arm
                 base, x = peek_where(means[lane], arm, inside), peek_where(own, home, inside)
                 keep, gain_x = peek_where(decay, arm, inside), peek_where(gain, arm, inside)
-                if len(gain) == 1:
+                if smooth is None:
                     for at in range(arm, count, n_arms):
                         x = multiply_add(keep, x, gain_x * peek(normals, at, HALF))
                         poke_where(
