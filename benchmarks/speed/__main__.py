@@ -19,6 +19,7 @@ if hasattr(os, "sched_setaffinity"):
 from agent_rows import agent_rows
 from env_rows import sb3_rows, single_rows, vector_rows
 from family_rows import family_rows
+from feature_rows import feature_rows
 from path_rows import path_rows
 from process_rows import process_rows
 from reacting_rows import reacting_rows
@@ -31,6 +32,7 @@ SECTIONS = {
     "families": family_rows,
     "agents": agent_rows,
     "reacting": reacting_rows,
+    "features": feature_rows,
     "paths": path_rows,
     "processes": process_rows,
 }

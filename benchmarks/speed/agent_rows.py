@@ -33,10 +33,10 @@ def compare_job(agent, env_id, episodes, label=None, **settings):
     return Job(f"{label or agent} on {named(env_id, episodes=episodes, **settings)}", run)
 
 
-def stepwise_job(name, env_id):
-    env, agent = gym.make(env_id), rg.make_agent(name)
+def stepwise_job(name, env_id, **settings):
+    env, agent = gym.make(env_id, **settings), rg.make_agent(name)
     env.reset(seed=0)
-    table, problem = rg.sample_paths(env_id)[0].tolist(), env.unwrapped.problem
+    table, problem = rg.sample_paths(env_id, **settings)[0].tolist(), env.unwrapped.problem
 
     def run():
         agent.reset(problem, np.random.default_rng(0))
@@ -45,7 +45,7 @@ def stepwise_job(name, env_id):
             agent.observe(arm, row[arm])
         return len(table)
 
-    return Job(name, run)
+    return Job(f"{name} on {named(env_id, **settings)}" if settings else name, run)
 
 
 class PlainRandom(rg.Agent):
@@ -65,15 +65,16 @@ class Batched(rg.BatchAgent):
         return best_last_payoff(obs)
 
 
-def own_loop_job(episodes):
+def own_loop_job(episodes, env_id=GP, policy=best_last_payoff, **settings):
     """What a user would write in place of `compare`, with no statistics and no regrets."""
+    horizon = gym.make(env_id, **settings).unwrapped.scenario.horizon
 
     def run():
-        envs = gym.make_vec(GP, episodes)
+        envs = gym.make_vec(env_id, episodes, **settings)
         observations, _ = envs.reset(seed=0)
-        for _ in range(2000):
-            observations = envs.step(best_last_payoff(observations))[0]
-        return 2000 * episodes
+        for _ in range(horizon):
+            observations = envs.step(policy(observations))[0]
+        return horizon * episodes
 
     return Job("a loop over the vector env", run)
 

@@ -1,10 +1,12 @@
 """Laws drawn in each episode, beside one fixed law of the same kind. Each run spans a reset."""
 
 import gymnasium as gym
+from agent_rows import compare_job
 from env_rows import GP, batch_job, single_job
-from timing import Row, named
+from timing import Job, Row, named
 
-from restless_gym import Choice, LogUniform, Uniform
+from restless_gym import Choice, LogUniform, Uniform, sample_paths
+from restless_gym.sb3 import make_vec_env
 
 SCALES = LogUniform(10, 3000)
 # The id, its drawn keywords, and the fixed ones that it is held against.
@@ -32,6 +34,25 @@ FAMILIES = [
 ]
 
 
+def paths_job(episodes, **settings):
+    return Job(named(GP, episodes=episodes, **settings), lambda: sample_paths(GP, episodes, **settings).size)
+
+
+def envs_job(make):
+    return lambda count, **settings: batch_job(
+        named(GP, num_envs=count, **settings), make(GP, count, **settings), 2001
+    )
+
+
+# The other interfaces, with small and large numbers of envs or episodes.
+INTERFACES = {
+    "vector": (envs_job(gym.make_vec), (3,)),
+    "SB3": (envs_job(make_vec_env), (3, 300)),
+    "compare": (lambda count, **settings: compare_job("d-ucb", GP, count, **settings), (3, 300)),
+    "sample_paths": (paths_job, (3, 300)),
+}
+
+
 def family_rows():
     for env_id, drawn, fixed in FAMILIES:
         ours, peer = (gym.make_vec(env_id, 1024, horizon=2000, **settings) for settings in (drawn, fixed))
@@ -42,3 +63,8 @@ def family_rows():
     for env_id, drawn, fixed in FAMILIES[:2]:
         ours = single_job(named(env_id, **drawn), gym.make(env_id, **drawn))
         yield Row("drawn law, single", ours, [single_job("a fixed law", gym.make(env_id, **fixed))], 0.7)
+    for interface, (job, counts) in INTERFACES.items():
+        for count in counts:
+            fixed = job(count)
+            fixed.name = "a fixed law"
+            yield Row(f"drawn law, {interface}", job(count, length_scale=SCALES), [fixed], 0.7)

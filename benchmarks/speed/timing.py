@@ -17,18 +17,21 @@ class Job:
     name: str
     run: Callable[[], int]
     clock: Callable[[], float] = time.process_time
+    #: A job that takes longer than this is timed only once.
+    repeated_seconds: float = LONG_SECONDS
+    #: What to do before timing, if not `run`.
+    warm_up: Callable[[], object] | None = None
     best: float = 0.0
     longest: float = 0.0
 
-    def measure(self, warming=False):
-        if self.best and self.longest > LONG_SECONDS:
+    def measure(self):
+        if self.longest > self.repeated_seconds:
             return
         start, done = self.clock(), self.run()
-        while not warming and self.clock() - start < ROUND_SECONDS:
+        while self.clock() - start < ROUND_SECONDS:
             done += self.run()
-        if not warming:
-            seconds = self.clock() - start
-            self.best, self.longest = max(self.best, done / seconds), max(self.longest, seconds)
+        seconds = self.clock() - start
+        self.best, self.longest = max(self.best, done / seconds), max(self.longest, seconds)
 
 
 @dataclass
@@ -43,7 +46,7 @@ class Row:
         """Ours and the peers take turns, so that a slow spell of the machine hits both."""
         for job in (self.ours, *self.peers):
             if not job.best:
-                job.measure(warming=True)
+                (job.warm_up or job.run)()
         for _ in range(ROUNDS):
             for job in (self.ours, *self.peers):
                 job.measure()
