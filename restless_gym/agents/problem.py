@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
@@ -114,14 +114,25 @@ class Problem:
 class _ProblemOfProcess(Problem):
     """Works out the paper's inputs when they are first read, which most agents never do."""
 
-    def __getattribute__(self, name: str) -> Any:
-        known = object.__getattribute__(self, "__dict__")
-        if name in _BOUNDS and name not in known:
-            from restless_gym.theory import paper_inputs  # Stepping an env needs none of the theory.
+    @cached_property
+    def _inputs(self) -> object:
+        from restless_gym.theory import paper_inputs  # Stepping an env needs none of the theory.
 
-            inputs = paper_inputs(known["process"])
-            known.update({bound: getattr(inputs, bound) for bound in _BOUNDS})
-        return object.__getattribute__(self, name)
+        return paper_inputs(cast("Process", self.process))
+
+    def __repr__(self) -> str:
+        return super().__repr__().replace(type(self).__name__, Problem.__name__, 1)
+
+
+class _Input(NamedTuple):
+    name: str
+
+    def __get__(self, problem: _ProblemOfProcess | None, kind: type) -> object:
+        return problem and getattr(problem._inputs, self.name)
+
+
+for _name in _BOUNDS:
+    setattr(_ProblemOfProcess, _name, _Input(_name))
 
 
 def problem_of(
@@ -135,8 +146,8 @@ def problem_of(
 
     `permuted` is the law as the agent meets it. This runs once an episode, so it skips the checks.
     """
-    problem = object.__new__(Problem if bounded else _ProblemOfProcess)
-    vars(problem).update(vars(bounded) if bounded else {})
+    problem = object.__new__(_ProblemOfProcess)
+    vars(problem).update({"_inputs": bounded} if bounded else {})
     vars(problem).update(
         n_arms=process.n_arms,
         horizon=horizon,

@@ -20,6 +20,8 @@ from restless_gym.errors import InputError, unknown_name
 OWN_PACKAGES = ("restless_gym", "restless_baselines")
 # Modules that were found not to be the user's. There are thousands, and asking again would take milliseconds.
 _LIBRARIES: dict[str, object] = {}
+# All modules as last seen, and the user's among them.
+_LATEST: list[dict[str, ModuleType]] = [{}, {}]
 
 
 class AgentFile:
@@ -143,10 +145,15 @@ def is_ours(kind: object) -> bool:
 
 def users_modules() -> dict[str, ModuleType]:
     """The loaded modules that are the user's own work, which may change and which workers may lack."""
+    loaded = sys.modules.copy()
+    if loaded != _LATEST[0]:
+        _LATEST[:] = loaded, _users_among(loaded)
+    return _LATEST[1].copy()
+
+
+def _users_among(loaded: dict[str, ModuleType]) -> dict[str, ModuleType]:
     found = {}
-    for name, module in [
-        entry for entry in sys.modules.copy().items() if _LIBRARIES.get(entry[0]) is not entry[1]
-    ]:
+    for name, module in [entry for entry in loaded.items() if _LIBRARIES.get(entry[0]) is not entry[1]]:
         # Asking a lazy module for an attribute in the usual way would load it.
         own = object.__getattribute__(module, "__dict__") if isinstance(module, ModuleType) else {}
         if _is_users(str(own.get("__file__"))):

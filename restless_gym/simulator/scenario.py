@@ -96,9 +96,9 @@ class Scenario:
         if knows == "nothing":
             return self._bare_problem
         law = self.process.law_of(key)
-        bounded = self.bounded_problem if law is self.process and self.mean_range is None else None
+        bounded = self._whole_problem if law is self.process and self.mean_range is None else None
         if one_of("knows", knows, KNOWLEDGE) == "bounds" and bounded:
-            return bounded
+            return self.bounded_problem
         permuted = law.dealt(
             order, (np.asarray(law.means, float) if self.mean_range is None else means)[order]
         )
@@ -116,9 +116,13 @@ class Scenario:
         return problem
 
     @cached_property
+    def _whole_problem(self) -> Problem:
+        return problem_of(self.process, self.horizon, budget=self.budget)
+
+    @cached_property
     def _bare_problem(self) -> Problem:
-        return problem_of(self.process, self.horizon, budget=self.budget).known_to("nothing")
+        return self._whole_problem.known_to("nothing")
 
     @cached_property
     def bounded_problem(self) -> Problem:
-        return problem_of(self.process, self.horizon, budget=self.budget).known_to("bounds")
+        return self._whole_problem.known_to("bounds")

@@ -19,7 +19,7 @@ from restless_baselines.classic.kl_ucb import (
     score_by_bounds,
 )
 from restless_baselines.classic.records import Arms, Payoffs, set_average
-from restless_gym import CompiledAgent, Gauging, Problem, Scorer, Search, inlined, one_of, real_number
+from restless_gym import CompiledAgent, Gauging, Problem, Scorer, Search, argmax, inlined, one_of, real_number
 
 _CORNERS = 64
 # A corner: the pay-offs before a split, their sum, and their log-likelihood.
@@ -40,21 +40,32 @@ class _State(NamedTuple):
 
 
 @inlined
+def _forced(state: _State, t: int) -> int:
+    """The arm whose turn it is. A number past the last arm's means none."""
+    return t % state.cycle if state.cycle else len(state.tests)
+
+
+@inlined
 def _score(state: _State, t: int, noise: np.ndarray, scores: np.ndarray) -> None:
     bounds, begun, level = state.bounds, -1.0, 0.0
-    forced = t % state.cycle if state.cycle else scores.size
-    if bounds.best_only and forced < scores.size:
-        for arm in range(scores.size):
-            scores[arm] = arm == forced
-        return
     for arm in range(len(state.tests)):
         if state.tests[arm, _BEGUN] != begun:
             begun = state.tests[arm, _BEGUN]
             level = bounds.variance * math.log(max(t - begun, 1.0))
         bounds.levels[arm] = level
     score_by_bounds(bounds, scores)
+    forced = _forced(state, t)
     if forced < scores.size:
         scores[forced] = math.inf
+
+
+@inlined
+def _choose(state: _State, t: int, noise: np.ndarray, scores: np.ndarray) -> int:
+    forced = _forced(state, t)
+    if forced < scores.size:
+        return forced
+    _score(state, t, noise, scores)
+    return argmax(scores, noise)
 
 
 @inlined
@@ -144,7 +155,7 @@ class GLRUCB(CompiledAgent):
     each side could still be the likeliest; past that it keeps every other one, which caps the cost.
     """
 
-    pair = Scorer(_score, _update)
+    pair = Scorer(_score, _update, _choose)
     gauging = Gauging()
     search_space = {"width": Search(0.04, 4, floor=1e-3), "alpha": Search(0.005, 0.2, ceiling=1)}
 

@@ -11,6 +11,8 @@ from restless_gym import (
     Problem,
     Scorer,
     Search,
+    argmax,
+    draw_below,
     draw_uniform,
     inlined,
     real_number,
@@ -30,6 +32,13 @@ def _score(state: _State, t: int, noise: np.ndarray, scores: np.ndarray) -> None
 
 
 @inlined
+def _choose(state: _State, t: int, noise: np.ndarray, scores: np.ndarray) -> int:
+    if draw_uniform(noise) < state.epsilon:
+        return draw_below(noise, scores.size) if scores.size > 1 else 0
+    return argmax(state.record.means, noise)
+
+
+@inlined
 def _update(state: _State, t: int, arms: Arms, payoffs: Payoffs) -> None:
     add_payoffs(state.record, arms, payoffs)
 
@@ -41,7 +50,7 @@ class EpsilonGreedy(CompiledAgent):
     the largest mean pay-off. See Sutton and Barto (2018), section 2.2.
     """
 
-    pair = Scorer(_score, _update)
+    pair = Scorer(_score, _update, _choose)
     gauging = Gauging()
     search_space = {"epsilon": Search(0.005, 0.4, ceiling=1)}
 

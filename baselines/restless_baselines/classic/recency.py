@@ -20,9 +20,11 @@ class _State(NamedTuple):
 @inlined
 def _score(state: _State, t: int, noise: np.ndarray, scores: np.ndarray) -> None:
     record = state.record
-    for arm in range(record.means.size):
+    for arm in range(scores.size):  # Without the draws, the next loop is vectorised.
+        scores[arm] = draw_normal(noise)
+    for arm in range(scores.size):
         spread = record.spreads[arm] / math.sqrt(1 + _LEAST_COUNT * record.spreads[arm] ** 2)
-        scores[arm] = record.means[arm] + state.width * spread * draw_normal(noise)
+        scores[arm] = record.means[arm] + state.width * spread * scores[arm]
 
 
 @inlined

@@ -63,9 +63,11 @@ class KalmanGreedy(CompiledAgent):
 
 @inlined
 def _score_by_sampling(state: _State, t: int, noise: np.ndarray, scores: np.ndarray) -> None:
+    for arm in range(len(scores)):  # Without the draws, the next loop is vectorised.
+        scores[arm] = draw_normal(noise)
     for arm in range(len(scores)):
         spread = state.width * math.sqrt(state.beliefs.variance[arm])
-        scores[arm] = state.beliefs.mean[arm] + spread * draw_normal(noise)
+        scores[arm] = state.beliefs.mean[arm] + spread * scores[arm]
 
 
 class KalmanThompson(KalmanGreedy):
