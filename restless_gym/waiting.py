@@ -27,11 +27,14 @@ class _Wait:
         self.doing: list[Doing] = []
         self._seconds: dict[str, float] = defaultdict(float)
         self._said: set[str] = set()
+        self._said_at = self.began
 
     def watch(self, over: threading.Event) -> None:
-        last = monotonic()
+        began = last = monotonic()
         while not over.wait(QUIET_SECONDS / _LOOKS):
             doing, now = self.doing.copy(), monotonic()
+            if now - began >= QUIET_SECONDS and self._said_at < began:
+                self._said.clear()  # This piece is a wait by itself, perhaps in another notebook cell.
             if doing and None not in doing:
                 self._look(doing[-1], now - last, now - self.began)
             last = now
@@ -43,6 +46,7 @@ class _Wait:
             self._seconds[doing] += seconds
             if waited >= QUIET_SECONDS and self._seconds[doing] >= _SHARE * QUIET_SECONDS:
                 self._said.add(doing)
+                self._said_at = monotonic()
                 logging.getLogger("restless_gym").warning("restless-gym is %s.", doing)
 
 

@@ -32,6 +32,12 @@ def test_the_innermost_work_is_named_once(impatient, caplog):
     assert len(caplog.messages) == 2
 
 
+def test_a_long_wait_speaks_although_the_one_just_before_it_said_the_same(impatient, caplog):
+    for count in (1, 2):
+        with waiting("reading"):
+            until(lambda count=count: len(caplog.messages) == count)
+
+
 def test_quick_work_says_nothing_and_leaves_no_thread(monkeypatch, caplog):
     monkeypatch.setattr(module, "QUIET_SECONDS", 1000)
     threads = set(threading.enumerate())

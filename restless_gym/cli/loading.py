@@ -6,6 +6,9 @@ from contextlib import contextmanager
 
 from restless_gym.waiting import waiting
 
+# With Python's default of 700 new objects, searches for garbage take a twentieth of the time of compiling.
+_OBJECTS_BETWEEN_SEARCHES = 10_000
+
 
 @contextmanager
 def loading() -> Iterator[None]:
@@ -19,4 +22,5 @@ def loading() -> Iterator[None]:
             yield
     finally:
         gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_SEARCHES)
         gc.enable()

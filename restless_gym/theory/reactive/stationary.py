@@ -20,8 +20,10 @@ from restless_gym.theory.reactive.charged import (
 )
 from restless_gym.theory.reactive.elimination import Moves
 from restless_gym.theory.reactive.problem import Allocation, checked_allocation
+from restless_gym.waiting import waiting
 
 
+@waiting("computing LP indices")
 def lp_indices(
     transitions: ArrayLike,
     rewards: ArrayLike,

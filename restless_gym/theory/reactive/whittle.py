@@ -27,6 +27,7 @@ from restless_gym.theory.reactive.pivoting import (
     whittle_workspace,
 )
 from restless_gym.theory.reactive.problem import checked_discount
+from restless_gym.waiting import waiting
 
 LARGE = 80
 BLOCK_VALUES = 1 << 18
@@ -36,6 +37,7 @@ NARROW = 1e-9
 BLURRED = 1e-4
 
 
+@waiting("computing Whittle indices")
 def whittle_indices(transitions: ArrayLike, rewards: ArrayLike, discount: float | None = None) -> np.ndarray:
     """`indices[arm, state]`: the charge for playing at which resting becomes best.
 
@@ -54,6 +56,7 @@ def whittle_indices(transitions: ArrayLike, rewards: ArrayLike, discount: float 
     return indices if arms.stacked else indices[0]
 
 
+@waiting("testing indexability")
 def is_indexable(
     transitions: ArrayLike, rewards: ArrayLike, discount: float | None = None
 ) -> bool | np.ndarray:
