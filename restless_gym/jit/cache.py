@@ -30,4 +30,5 @@ class _ForgivingCache(FunctionCache):
 
     def save_overload(self, sig: tuple[Type, ...], data: CompileResult) -> None:
         with suppress(Exception):  # The disk is full, or a damaged index could not be replaced.
-            super().save_overload(sig, data._replace(type_annotation=None))  # It is slow to write out.
+            # The annotated source is slow to write out, and nothing reads it.
+            super().save_overload(sig, data._replace(type_annotation=None))  # type: ignore[call-arg]

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from types import FunctionType
+from typing import Any
 
 from numba import types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
+from numba.core.typing import Signature
 
 from restless_gym.jit.cache import cache_on_disk
 from restless_gym.jit.linking import linking_late
@@ -16,14 +18,14 @@ from restless_gym.waiting import waiting
 
 
 class _Face(CPUDispatcher):
-    def compile(self, sig: tuple[types.Type, ...]) -> Callable[..., object]:
+    def compile(self, sig: str | tuple[types.Type, ...] | Signature) -> Callable[..., object]:
         if isinstance(sig, tuple) and (known := self.overloads.get(sig)):
             return known.entry_point
         doing = "compiling, which it does once after installing" if self.stats.cache_path else "compiling"
         with (
             waiting(doing),
             global_compiler_lock,
-            linking_late(self.targetctx.codegen()),
+            linking_late(self.targetctx.codegen()),  # type: ignore[attr-defined]
             _no_garbage_collection(),
         ):
             return super().compile(sig)
@@ -31,7 +33,7 @@ class _Face(CPUDispatcher):
 
 class Entry(_Face):
     @cached_property
-    def _helper(self) -> _Face:
+    def _helper(self) -> Any:
         source, options = self.py_func, self.targetoptions | {"no_cpython_wrapper": True}
         if not self.stats.cache_path:
             return _Face(source, {}, options)
@@ -48,12 +50,12 @@ class Entry(_Face):
         return types.Dispatcher(self._helper)
 
     def _reset_overloads(self) -> None:
-        super()._reset_overloads()
+        super()._reset_overloads()  # type: ignore[misc]
         self._helper._reset_overloads()
 
 
 class _OurHelper(_Face):
-    def get_call_template(self, args: tuple[types.Type, ...], kws: dict[str, types.Type]) -> object:
+    def get_call_template(self, args: Any, kws: Any) -> Any:
         """numba would compile again for each constant argument, even for the 0 that a counter starts at."""
         return super().get_call_template(tuple(map(types.unliteral, args)), kws)
 
