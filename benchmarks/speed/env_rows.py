@@ -104,7 +104,7 @@ def vector_rows():
     def cartpole(lanes):
         return [batch_job("vector CartPole", gym.make_vec("CartPole-v1", lanes), 200 if lanes < 2000 else 20)]
 
-    yield Row("gym.make_vec", ours(1024, steps=2001), [jax_job(1024, 5)], 3, headline=True)
+    yield Row("gym.make_vec", ours(1024, steps=2001), [jax_job(1024, 5)], 5, headline=True)
     yield Row("gym.make_vec", ours(16), cartpole(16), 4, headline=True)
     for env_id, settings in IDS[1:] + VARIANTS + [(GP, {"autoreset_mode": "SameStep"})]:
         yield Row("gym.make_vec", ours(1024, env_id, steps=2001, **settings), cartpole(1024))

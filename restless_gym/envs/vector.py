@@ -98,6 +98,8 @@ class RestlessVectorEnv(VectorEnv):
             with self._trail.step(actions):
                 observations, rewards, ended = self.simulator.step(actions)
         terminated, truncated = self._falses.copy(), self._falses.copy()
+        if ended is waiting is NO_LANES and not self.scenario.budget:
+            return observations, rewards, terminated, truncated, {}
         info: dict[str, Any] = {}
         if ended.size:
             terminated[ended], truncated[ended] = self._terminates, self._truncates

@@ -22,6 +22,9 @@ from restless_gym.jit.vectors import (
     REGISTER_BYTES,
     converted,
     interleaved,
+    peek,
+    peek_where,
+    poke,
     poke_where,
     ramp,
     same_bits,
@@ -50,7 +53,7 @@ AGENT_CHANNEL = 0xFFFF
 # Numbers are made a chunk at a time, even where fewer are wanted. Philox's rounds wait for one another, so
 # it takes four registers of counters to keep the processor busy.
 _CHUNK = 2 * REGISTER_BYTES
-_WORDS, _QUADS = (0,) * _CHUNK, (0,) * (_CHUNK // 4)
+_WORDS, _QUADS, _QUAD = (0,) * _CHUNK, (0,) * (_CHUNK // 4), (0,) * 4
 _LOW = uint64(0xFFFFFFFF)
 
 
@@ -58,8 +61,7 @@ def episode_keys(seeds: Any, stream: Any, episodes: Any, branch: Any = 0) -> np.
     """Keys as [episode, word]; the arguments broadcast. Each `branch` is a stream of its own."""
     seeds = np.asarray(seeds, uint64)
     keys = np.empty((np.broadcast(seeds, stream, episodes, branch).size, 4), uint32)
-    keys[:, 0] = seeds & uint64(0xFFFFFFFF)
-    keys[:, 1] = seeds >> uint64(32)
+    keys.view("<u8")[:, 0] = seeds
     keys[:, 2] = episodes
     keys[:, 3] = stream + (branch << STREAM_BITS)
     return keys
@@ -81,12 +83,11 @@ def philox_rounds(c0: Any, c1: Any, c2: Any, c3: Any, k0: Any, k1: Any) -> tuple
 
 
 @inlined
-def _words(key: tuple[Any, ...], channel: int, first: int) -> tuple[Any, Any]:
-    """The even and the odd words of a chunk of a channel. `first` is a multiple of 4."""
-    quads = converted(ramp(_QUADS), uint64) + (first >> 2)
-    episode, stream = spread(uint64(key[2]), _QUADS), spread(uint64(key[3]), _QUADS)
-    high = (quads >> 32) | (channel << 16)
-    a, b, c, d = philox_rounds(quads, high, episode, stream, uint64(key[0]), uint64(key[1]))
+def _words(key: tuple[Any, ...], channel: int, quads: Any) -> tuple[Any, Any]:
+    """The even and the odd words of a vector of quads. The key's words may be vectors too."""
+    high, zeros = (quads >> 32) | (channel << 16), quads & 0
+    k0, k1 = converted(key[0], uint64), converted(key[1], uint64)
+    a, b, c, d = philox_rounds(quads, high, zeros + key[2], zeros + key[3], k0, k1)
     return same_bits((a & _LOW) | (c << 32), int32), same_bits((b & _LOW) | (d << 32), int32)
 
 
@@ -143,7 +144,8 @@ def fill_normals(key: np.ndarray, channel: int, first: int, out: np.ndarray) -> 
     """Standard normals `first`, `first` + 1, ... of a channel, into a contiguous float32 array."""
     held = key[0], key[1], key[2], key[3]
     for at in range(-(first & 3), out.size, _CHUNK):
-        poke_where(out, at, _inside(at, out.size), _normals(*_words(held, channel, first + at)))
+        even, odd = _words(held, channel, converted(ramp(_QUADS), uint64) + ((first + at) >> 2))
+        poke_where(out, at, _inside(at, out.size), _normals(even, odd))
 
 
 @compiled
@@ -151,7 +153,7 @@ def fill_uniforms(key: np.ndarray, channel: int, first: int, out: np.ndarray) ->
     """As `fill_normals`, for uniforms strictly between 0 and 1, into a float64 array."""
     held = key[0], key[1], key[2], key[3]
     for at in range(-(first & 3), out.size, _CHUNK):
-        even, odd = _words(held, channel, first + at)
+        even, odd = _words(held, channel, converted(ramp(_QUADS), uint64) + ((first + at) >> 2))
         poke_where(out, at, _inside(at, out.size), _uniform(interleaved(even, odd)))
 
 
@@ -161,16 +163,58 @@ def uniform_at(key: np.ndarray, channel: int, place: int) -> float:
     return _uniform(_word(key, channel, place))
 
 
-@inlined
 def lane_normals(keys: np.ndarray, channel: int, first: int, out: np.ndarray) -> None:
+    """`fill_normals` for each key and row of `out`."""
+    if _suits_columns(out):
+        _fill_columns(keys.T.copy(), channel, first, True, np.empty(_CHUNK, float32), out)
+    else:
+        _normal_rows(keys, channel, first, out)
+
+
+def lane_uniforms(keys: np.ndarray, channel: int, first: int, out: np.ndarray) -> None:
+    """`fill_uniforms` for each key and row of `out`."""
+    if _suits_columns(out):
+        _fill_columns(keys.T.copy(), channel, first, None, np.empty(_CHUNK), out)
+    else:
+        _uniform_rows(keys, channel, first, out)
+
+
+def _suits_columns(out: np.ndarray) -> bool:
+    """Whether rows would waste most of each chunk, and are so many as to repay compiling another loop."""
+    return len(out) >= 64 and out.shape[1] <= _CHUNK // 4
+
+
+@inlined
+def _normal_rows(keys: np.ndarray, channel: int, first: int, out: np.ndarray) -> None:
     for lane in range(len(keys)):
         fill_normals(keys[lane], channel, first, out[lane])
 
 
 @inlined
-def lane_uniforms(keys: np.ndarray, channel: int, first: int, out: np.ndarray) -> None:
+def _uniform_rows(keys: np.ndarray, channel: int, first: int, out: np.ndarray) -> None:
     for lane in range(len(keys)):
         fill_uniforms(keys[lane], channel, first, out[lane])
+
+
+@inlined
+def _fill_columns(
+    keys: np.ndarray, channel: int, first: int, normal: bool | None, chunk: np.ndarray, out: np.ndarray
+) -> None:
+    """Here a chunk is the same quad of many rows, and `keys` is [word, row]."""
+    rows, columns = out.shape
+    for top in range(0, rows, len(_QUADS)):
+        inside = ramp(_QUADS) < rows - top
+        seed = peek_where(keys[0], top, inside), peek_where(keys[1], top, inside)
+        key = (*seed, peek_where(keys[2], top, inside), peek_where(keys[3], top, inside))
+        for left in range(-(first & 3), columns, 4):
+            even, odd = _words(key, channel, spread(uint64((first + left) >> 2), _QUADS))
+            if normal is None:
+                poke(chunk, 0, _uniform(interleaved(even, odd)))
+            else:
+                poke(chunk, 0, _normals(even, odd))
+            wanted = converted(ramp(_QUAD) + left, uint32) < columns
+            for row in range(min(len(_QUADS), rows - top)):
+                poke_where(out, (top + row) * columns + left, wanted, peek(chunk, 4 * row, _QUAD))
 
 
 # An agent's noise, in 32-bit words: the key, three 64-bit counts of draws, then two pools.

@@ -181,15 +181,32 @@ def interleaved(context: Any, even: Any, odd: Any) -> Any:
 
 
 @intrinsic
-def parted(context: Any, vector: Any) -> Any:
-    """The even places and the odd ones, as two vectors."""
+def joined(context: Any, first: Any, second: Any) -> Any:
+    kind = Vector(first.dtype, 2 * first.count)
+    return _operation(
+        kind, (first, first), lambda _, builder, a, b: _shuffled(builder, a, range(kind.count), b)
+    )
+
+
+def _split(vector: Any, *parts: range) -> tuple[Any, Any]:
     kind = types.UniTuple(Vector(vector.dtype, vector.count // 2), 2)
 
     def build(context: Any, builder: Any, value: Any) -> Any:
-        halves = [_shuffled(builder, value, range(first, vector.count, 2)) for first in (0, 1)]
-        return context.make_tuple(builder, kind, halves)
+        return context.make_tuple(builder, kind, [_shuffled(builder, value, places) for places in parts])
 
     return _operation(kind, (vector,), build)
+
+
+@intrinsic
+def parted(context: Any, vector: Any) -> Any:
+    """The two vectors that `interleaved` would make this one of."""
+    return _split(vector, range(0, vector.count, 2), range(1, vector.count, 2))
+
+
+@intrinsic
+def halved(context: Any, vector: Any) -> Any:
+    """The two vectors that `joined` would make this one of."""
+    return _split(vector, range(vector.count // 2), range(vector.count // 2, vector.count))
 
 
 @intrinsic
@@ -293,3 +310,17 @@ def poke_where(context: Any, array: Any, at: Any, mask: Any, vector: Any) -> Any
                 _call(builder, name, ir.VoidType(), value, pointer, _WORD(1), inside)
 
     return _operation(types.void, (array, types.intp, mask, vector), build)
+
+
+@intrinsic
+def stretch(context: Any, array: Any, at: Any, size: Any) -> Any:
+    """`array.ravel()[at : at + size]`, unchecked. Unlike a row, it lets the compiler see a constant size."""
+    kind = array.copy(ndim=1)
+
+    def build(context: Any, builder: Any, source: Any, start: Any, count: Any) -> Any:
+        view, step = context.make_array(kind)(context, builder), count.type(array.dtype.bitwidth // 8)
+        first, _ = _located(context, builder, array, source, start, context.get_data_type(array.dtype))
+        context.populate_array(view, data=first, shape=[count], strides=[step], itemsize=step, meminfo=None)
+        return view._getvalue()
+
+    return _operation(kind, (array, types.intp, types.intp), build)

@@ -4,7 +4,8 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from functools import wraps
+from typing import TYPE_CHECKING, TypeVar, cast
 
 import numpy as np
 
@@ -211,6 +212,24 @@ class Process(ABC):
     def independent_chains(self) -> tuple[list[np.ndarray], list[np.ndarray]] | None:
         """For arms that are independent Markov chains: their matrices, and what each state pays."""
         return None
+
+
+Fill = TypeVar("Fill", bound=Callable[..., None])
+
+
+def on_whole_arrays(fill: Fill) -> Fill:
+    """For a `fill` whose compiled code needs contiguous arrays. A user's law may hand on slices."""
+
+    @wraps(fill)
+    def filled(law: Process, state: np.ndarray, draws: Draws, out: np.ndarray) -> None:
+        draws.means = np.ascontiguousarray(draws.means)
+        if state.flags.c_contiguous and out.flags.c_contiguous:
+            fill(law, state, draws, out)
+        else:
+            fill(law, moved := state.copy(), draws, payoffs := np.empty(out.shape))
+            state[:], out[:] = moved, payoffs
+
+    return cast(Fill, filled)
 
 
 def is_users(kind: type) -> bool:

@@ -11,7 +11,7 @@ from restless_gym.errors import InputError
 from restless_gym.jit.compiling import compiled
 from restless_gym.jit.noise import fill_uniforms
 from restless_gym.limits import MAX_STATES
-from restless_gym.processes.base import UPPER_BOUND, Draws, Process, probabilities
+from restless_gym.processes.base import UPPER_BOUND, Draws, Process, on_whole_arrays, probabilities
 from restless_gym.processes.chains import check_ergodic, stationary_law, transition_matrix
 from restless_gym.processes.markov import pick_state, thresholds
 from restless_gym.processes.mixing.powers import grouped
@@ -41,6 +41,7 @@ class HiddenMarkovArms(Process):
     def start(self, draws: Draws) -> np.ndarray:
         return np.searchsorted(thresholds(self.law), draws.uniforms(1)[:, 0, 0], side="right")
 
+    @on_whole_arrays
     def fill(self, state: np.ndarray, draws: Draws, out: np.ndarray) -> None:
         moving, shifts = draws.uniforms(1), draws.means - self.means
         _click(
@@ -113,6 +114,7 @@ class _VariedAdverts(Process):
     def start(self, draws: Draws) -> np.ndarray:
         return (draws.uniforms(1)[:, 0, 0] * self.n_arms).astype(np.int64)
 
+    @on_whole_arrays
     def fill(self, state: np.ndarray, draws: Draws, out: np.ndarray) -> None:
         moving, settings = (
             draws.uniforms(1),

@@ -6,7 +6,7 @@ from restless_gym.checks import real_number, whole_number
 from restless_gym.jit.compiling import compiled
 from restless_gym.jit.noise import fill_normals, fill_uniforms
 from restless_gym.limits import MAX_ARMS
-from restless_gym.processes.base import UPPER_BOUND, Draws, Process
+from restless_gym.processes.base import UPPER_BOUND, Draws, Process, on_whole_arrays
 
 _LOUDEST = 1e90
 # Uniforms have 32 bits, which give a smaller chance to no better than a part in a thousand.
@@ -29,6 +29,7 @@ class JumpArms(Process):
     def start(self, draws: Draws) -> np.ndarray:
         return draws.uniforms(self.n_arms)[:, 0]
 
+    @on_whole_arrays
     def fill(self, state: np.ndarray, draws: Draws, out: np.ndarray) -> None:
         channels = (draws.next_channel(), draws.next_channel(), draws.next_channel())
         clicks = self.noise is None

@@ -11,11 +11,15 @@ from restless_gym.checks import real_array, real_number
 from restless_gym.errors import InputError
 from restless_gym.jit.compiling import compiled, inlined
 from restless_gym.jit.noise import fill_uniforms
+from restless_gym.jit.vectors import HALF, peek, peek_where, poke_where, ramp
 from restless_gym.limits import check_memory
-from restless_gym.processes.base import UPPER_BOUND, Draws, Process, listed, probabilities
+from restless_gym.processes.base import UPPER_BOUND, Draws, Process, listed, on_whole_arrays, probabilities
 from restless_gym.processes.chains import check_ergodic, stationary_law, transition_matrix
 from restless_gym.processes.mixing.powers import Group, grouped, redraw_groups
 from restless_gym.processes.mixing.sums import CELLS_AN_EPISODE, CELLS_ONCE, labelled_sum, labelled_terms
+
+# Uniforms are made about this many at a time, so that they never leave the first-level cache.
+_SCRATCH = 2048
 
 
 class MarkovArms(Process):
@@ -43,6 +47,7 @@ class MarkovArms(Process):
         _draw_states(self._tables[0], draws.uniforms(self.n_arms), state)
         return state
 
+    @on_whole_arrays
     def fill(self, state: np.ndarray, draws: Draws, out: np.ndarray) -> None:
         _walk(draws.keys, draws.next_channel(), draws.time, self._moves(), self._tables[2], state, out)
 
@@ -138,10 +143,11 @@ class TwoStateArms(MarkovArms):
     def start(self, draws: Draws) -> np.ndarray:
         return (draws.uniforms(self.n_arms)[:, 0] < draws.means).astype(np.float64)
 
+    @on_whole_arrays
     def fill(self, state: np.ndarray, draws: Draws, out: np.ndarray) -> None:
-        memories = np.full(len(out), self.autocorrelation)
-        cells = out.reshape(len(out), -1)
-        _flip(draws.keys, draws.next_channel(), draws.time, draws.means, memories, state, cells, out)
+        memories, (_, steps, arms) = np.full(len(out), self.autocorrelation), out.shape
+        uniforms = np.zeros(min(max(_SCRATCH // arms, 1), steps) * arms + len(HALF))
+        _flip(draws.keys, draws.next_channel(), draws.time, draws.means, memories, uniforms, state, out)
 
     def varying(self) -> tuple[str, ...]:
         return "means", "autocorrelation"
@@ -252,19 +258,23 @@ def _flip(
     time: int,
     means: np.ndarray,
     memories: np.ndarray,
+    uniforms: np.ndarray,
     state: np.ndarray,
-    cells: np.ndarray,  # each lane's part of `out`, flat
     out: np.ndarray,
 ) -> None:
+    """`uniforms` has room for some whole steps, and a vector more."""
     lanes, steps, arms = out.shape
+    stride = uniforms.size - len(HALF)
     for lane in range(lanes):
-        fill_uniforms(keys[lane], channel, time * arms, cells[lane])
-        memory = memories[lane]
-        for arm in range(arms):
-            p01 = means[lane, arm] * (1 - memory)
-            p11, on = p01 + memory, state[lane, arm] > 0
-            for step in range(steps):
-                uniform = out[lane, step, arm]
-                on = ((uniform < p11) & on) | ((uniform < p01) & (not on))
-                out[lane, step, arm] = on
-            state[lane, arm] = on
+        for first in range(0, steps * arms, stride):
+            count = min(stride, steps * arms - first)
+            fill_uniforms(keys[lane], channel, time * arms + first, uniforms[:count])
+            for arm in range(0, arms, len(HALF)):
+                inside = ramp(HALF) < arms - arm
+                p01 = peek_where(means[lane], arm, inside) * (1 - memories[lane])
+                p11, on = p01 + memories[lane], peek_where(state[lane], arm, inside) > 0
+                for at in range(arm, count, arms):
+                    uniform = peek(uniforms, at, HALF)
+                    on = (uniform < p01) ^ (on & ((uniform < p01) ^ (uniform < p11)))
+                    poke_where(out[lane], first + at, inside, on)
+                poke_where(state[lane], arm, inside, on)

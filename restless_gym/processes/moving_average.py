@@ -11,7 +11,7 @@ from restless_gym.errors import InputError
 from restless_gym.jit.compiling import compiled
 from restless_gym.jit.noise import fill_uniforms
 from restless_gym.limits import MAX_VALUES, MAX_WINDOW, check_memory
-from restless_gym.processes.base import EXACT, Draws, Process, probabilities
+from restless_gym.processes.base import EXACT, Draws, Process, on_whole_arrays, probabilities
 
 
 class MovingAverageArms(Process):
@@ -36,6 +36,7 @@ class MovingAverageArms(Process):
         _first_flips(draws.keys, draws.next_channel(), np.full(len(state), self.window), draws.means, state)
         return state
 
+    @on_whole_arrays
     def fill(self, state: np.ndarray, draws: Draws, out: np.ndarray) -> None:
         windows = np.full(len(state), self.window)
         _slide(draws.keys, draws.next_channel(), draws.time, windows, draws.means, state, out)

@@ -10,11 +10,13 @@ from gymnasium.spaces import Space
 from restless_gym.agents.problem import Problem
 from restless_gym.checks import whole_number
 from restless_gym.jit.compiling import inlined
+from restless_gym.jit.vectors import WIDE, WIDTH, peek_where, poke_where, ramp
 from restless_gym.limits import MAX_LANES, check_memory
 from restless_gym.simulator.episodes import Episodes, block_steps, state_bytes
 from restless_gym.simulator.scenario import Scenario
 
 NO_LANES = np.empty(0, np.int64)
+_ALL = slice(None)
 # A lane's cursor: the steps played, the next row of the block, then each arm's column in the block.
 TIME, ROW, ORDER = range(3)
 
@@ -141,22 +143,23 @@ class Simulator(ABC):
 
     def refill(self) -> np.ndarray:
         """Make the blocks that are due at this tick. Returns the lanes that need none, having ended."""
-        ended = [NO_LANES]
+        ended = NO_LANES
         for cohort in self.due.pop(self.tick):
             number, members, episodes = cohort
-            still_in = self._cohort_of[members] == number
+            # Only a later cohort can have taken any away.
+            still_in = _ALL if number == self._cohorts else self._cohort_of[members] == number
+            which = members[still_in]
             if episodes.time == self.lanes.stop:
-                ended.append(members[still_in])
-            elif still_in.any():
-                steps = self._refill_cohort(members, still_in, episodes)
+                _carry(which, self.lanes.ledger, self.final, self._cohort_of, number)
+                ended = np.union1d(ended, which) if ended.size else which
+            elif which.size:
+                steps = self._refill_cohort(which, still_in, episodes)
                 self.due.setdefault(self.tick + steps, []).append(cohort)
-        which = np.sort(np.concatenate(ended))
-        self.final[which] = self.lanes.ledger[which, : self.final.shape[1]]
-        return which
+        return ended
 
-    def _refill_cohort(self, members: np.ndarray, still_in: np.ndarray, episodes: Episodes) -> int:
-        whole = len(members) == self.n_lanes and still_in.all()
-        which = slice(None) if whole else members[still_in]
+    def _refill_cohort(self, members: np.ndarray, still_in: np.ndarray | slice, episodes: Episodes) -> int:
+        whole = len(members) == self.n_lanes
+        which = _ALL if whole else members
         steps = min(self.lanes.block.shape[1], self.lanes.stop - episodes.time)
         try:
             block = episodes.next_block(steps, self.lanes.block if whole else None)
@@ -210,7 +213,7 @@ def _load(
     kept_means: np.ndarray,
 ) -> None:
     """Copy episode `first + i` of a batch, in the first five arrays, to lane `which[i]` of the last four."""
-    arms = order.shape[1]
+    arms, cells = order.shape[1], payoffs.shape[1] * block.shape[2]  # Arms that react have no columns here.
     for i in range(which.size):
         lane, episode = which[i], first + i
         cursors[lane, TIME], cursors[lane, ROW] = 0, 0
@@ -219,9 +222,9 @@ def _load(
         for arm in range(arms):
             cursors[lane, ORDER + arm] = order[episode, arm]
             kept_means[0, lane, arm], kept_means[1, lane, arm] = means[episode, arm], law_means[episode, arm]
-        for step in range(payoffs.shape[1]):
-            for arm in range(block.shape[2]):
-                block[lane, step, arm] = payoffs[episode, step, arm]
+        for at in range(0, cells, WIDTH):
+            inside = ramp(WIDE) < cells - at
+            poke_where(block[lane], at, inside, peek_where(payoffs[episode], at, inside))
 
 
 @inlined

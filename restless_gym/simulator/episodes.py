@@ -20,6 +20,8 @@ from restless_gym.simulator.scenario import Scenario
 
 # Pay-offs in a block, so that it stays in the processor's cache.
 BLOCK_VALUES = 2**15
+# The most numbers that noise is made in at a time.
+_CHUNK = 128
 _BATCH_BYTES = 2**26
 
 
@@ -76,9 +78,11 @@ class Episodes:
 
 
 def block_steps(lanes: int, scenario: Scenario) -> int:
-    """Steps in a block: what fits the cache, but no fewer than make full vectors of noise."""
-    steps = max(BLOCK_VALUES // (lanes * scenario.step_values), min(48, 1024 // scenario.n_arms), 4)
-    return min(steps - steps % (16 if steps >= 16 else 4), scenario.horizon)
+    """Steps in a block: what fits the cache, but enough to repay a lane's turn, in whole chunks of noise."""
+    least = max(_CHUNK * (3 if lanes <= 2048 else 1), min(24 * scenario.n_arms, 1024))
+    values = max(BLOCK_VALUES // lanes, least) // _CHUNK * _CHUNK
+    # A stretch of noise starts up to three numbers early.
+    return min(max((values - 3) // scenario.step_values, 4), scenario.horizon)
 
 
 def state_bytes(scenario: Scenario) -> int:

@@ -9,9 +9,12 @@ the pay-offs costs no precision.
 """
 
 import numpy as np
+from numpy import uint64
 
 from restless_gym.agents.picking import cutoff_of
 from restless_gym.jit.compiling import inlined
+from restless_gym.jit.scanning import greatest_of
+from restless_gym.jit.vectors import WIDE, WIDTH, peek, poke, spread, where
 
 MEASURES = {
     "regret_best_mean": "The steps times the best stationary mean, less the pay-off collected.",
@@ -53,15 +56,24 @@ def uniform_regret_in(ledger: np.ndarray, played: int) -> np.ndarray:
 @inlined
 def enter(row: np.ndarray, payoffs: np.ndarray, column: int, arms: int) -> float:
     """Enter one step, in which `column` of `payoffs` was played. Returns that step's hindsight regret."""
-    paid = payoffs[np.uint64(column)]
+    paid = payoffs[uint64(column)]
     missed, lead = 0.0, -np.inf
-    for arm in range(arms):
+    if arms >= WIDTH:
+        most_missed, most_ahead = spread(missed, WIDE), spread(lead, WIDE)
+        for first in range(0, arms & -WIDTH, WIDTH):
+            gaps = peek(payoffs, first, WIDE) - paid
+            totals = peek(row, LEADS + first, WIDE) + gaps
+            poke(row, LEADS + first, totals)
+            most_missed = where(gaps > most_missed, gaps, most_missed)
+            most_ahead = where(totals > most_ahead, totals, most_ahead)
+        missed, lead = greatest_of(most_missed), greatest_of(most_ahead)
+    for arm in range(uint64(arms & -WIDTH), uint64(arms)):
         gap = payoffs[arm] - paid
-        total = row[LEADS + arm] + gap
-        row[LEADS + arm] = total
+        total = row[uint64(LEADS) + arm] + gap
+        row[uint64(LEADS) + arm] = total
         missed = gap if gap > missed else missed
         lead = total if total > lead else lead
-    row[np.uint64(LEADS + arms + column)] += 1
+    row[uint64(LEADS + arms + column)] += 1
     row[BEST_MEAN] += row[TOP_MEAN] - paid
     row[HINDSIGHT] += missed
     row[BEST_FIXED] = lead

@@ -8,6 +8,7 @@ ends with the means in full precision, last arm first.
 The evidence observation keeps a memory of its own: see evidence/.
 """
 
+import inspect
 from typing import Any
 
 import numpy as np
@@ -58,10 +59,16 @@ def evidence_bytes(scenario: Scenario) -> int:
     return 8 * ROW_SIZE * (scenario.n_arms + 1) if scenario.observation == "evidence" else 0
 
 
+@inlined
+def memory_size(arms: int, history: int) -> int:
+    """The cells of a lane's memory, padded to whole vectors."""
+    return (arms * (2 * history + 4) + WIDTH - 1) & -WIDTH
+
+
 def blank_memory(arms: int, history: int) -> np.ndarray:
-    """A lane's memory at the start of an episode, padded to whole vectors."""
+    """A lane's memory at the start of an episode."""
     width = 2 * history + 2
-    memory = np.zeros(-(-arms * (width + 2) // WIDTH) * WIDTH, int32)
+    memory = np.zeros(inspect.unwrap(memory_size)(arms, history), int32)
     memory[: arms * width].reshape(arms, width)[:, 1:-2:2] = _NEVER
     return memory
 

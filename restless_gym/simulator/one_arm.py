@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Discrete, Space
+from numpy import asarray, ascontiguousarray, empty
 
 from restless_gym.errors import InputError
 from restless_gym.jit.compiling import for_types_of
@@ -17,6 +18,9 @@ from restless_gym.simulator.evidence.record import new_evidence
 from restless_gym.simulator.measures import LEADS
 from restless_gym.simulator.observations import blank_memory, evidence_bytes, observation_space
 from restless_gym.simulator.stepping import Lanes, clear_lanes, counter, observe_all, step_all, step_first
+
+# A step is so short that it matters to look these up, and the functions above, only once.
+_ARMS, _SEEN = np.dtype(np.int64), np.dtype(np.float32)
 
 
 class OneArmSimulator(Simulator):
@@ -64,18 +68,18 @@ class OneArmSimulator(Simulator):
         return out
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        arms = np.asarray(actions)
-        out = np.empty(self._batch_shape, np.float32)
-        rewards = np.empty(self.n_lanes)
-        usable = arms.shape == rewards.shape and arms.dtype.kind in "iu"
-        if not (usable and self._step_all(self.lanes, np.ascontiguousarray(arms, np.int64), out, rewards)):
+        arms, out, rewards = asarray(actions), empty(self._batch_shape, _SEEN), empty(self.n_lanes)
+        usable = (
+            arms.ndim == 1 and len(arms) == self.n_lanes and (arms.dtype is _ARMS or arms.dtype.kind in "iu")
+        )
+        if not (usable and self._step_all(self.lanes, ascontiguousarray(arms, _ARMS), out, rewards)):
             raise self._bad_actions(actions, usable)
         self.tick += 1
         return out, rewards, self.refill() if self.tick in self.due else NO_LANES
 
     def step_one(self, action: int) -> tuple[np.ndarray, float, bool]:
         """It trusts that `action` is an arm's number."""
-        out = np.empty(self._shape, np.float32)
+        out = empty(self._shape, _SEEN)
         reward = self._step_first(self.lanes, action, out)
         self.tick += 1
         return out, reward, self.tick in self.due and len(self.refill()) > 0

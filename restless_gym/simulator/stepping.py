@@ -1,19 +1,19 @@
 """The simulator's compiled step, for one lane and for all."""
 
 from collections.abc import Sized
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy import uint64
 
 from restless_gym.jit.compiling import inlined
 from restless_gym.jit.intrinsics import prefetch
-from restless_gym.jit.vectors import WIDE, WIDTH, peek, poke
+from restless_gym.jit.vectors import WIDE, WIDTH, peek, poke, stretch
 from restless_gym.simulator.batch import ORDER, ROW, TIME
 from restless_gym.simulator.evidence.features import write_evidence
 from restless_gym.simulator.evidence.record import end_step, note_payoff
 from restless_gym.simulator.measures import enter, open_row
-from restless_gym.simulator.observations import remember, write_last, write_summary
+from restless_gym.simulator.observations import memory_size, remember, write_last, write_summary
 
 
 class Lanes(NamedTuple):
@@ -68,22 +68,27 @@ def observe_lanes(lanes: Lanes, evidence: np.ndarray | None, first: int, last: i
 
 
 @inlined
-def advance_lane(lanes: Lanes, evidence: np.ndarray | None, lane: Any, arm: int) -> float:
+def advance_lane(lanes: Lanes, evidence: np.ndarray | None, lane: int, arm: int) -> float:
     """Play `arm` and return the reward. A lane whose episode is over stays as it is."""
-    cursor = lanes.cursors[lane]
-    if cursor[TIME] == lanes.stop:
+    arms, history = len(lanes.arms), max(len(lanes.history), 1)
+    cursor = stretch(lanes.cursors, lane * (ORDER + arms), ORDER + arms)
+    time, row = cursor[TIME], cursor[ROW]
+    if time == lanes.stop:
         return 0.0
-    payoffs, column = lanes.block[lane, uint64(cursor[ROW])], cursor[uint64(ORDER + arm)]
-    cursor[TIME] += 1
-    cursor[ROW] += 1
-    missed = enter(lanes.ledger[lane], payoffs, column, len(lanes.arms)) if len(lanes.ledgers) else 0.0
+    lane_size, column = lanes.block.shape[1] * arms, cursor[uint64(ORDER + arm)]
+    payoffs = stretch(lanes.block, lane * lane_size + row * arms, arms)
+    # Lanes' rows lie too far apart for the processor to foresee. A wrong guess is harmless, and the start
+    # of a short row came with the end of the one before.
+    prefetch(payoffs.ctypes.data + uint64(8 * (_AHEAD * lane_size + arms - 1)))
+    cursor[TIME], cursor[ROW] = time + 1, row + 1
+    missed = enter(lanes.ledger[lane], payoffs, column, arms) if len(lanes.ledgers) else 0.0
     paid = payoffs[uint64(column)]
     if evidence is not None:
         note_payoff(evidence[lane], arm, paid)
         end_step(evidence[lane])
     else:
-        seen = (paid - lanes.centre) * lanes.inverse_spread
-        remember(lanes.memory[lane], max(len(lanes.history), 1), cursor[TIME], arm, seen)
+        seen, size = (paid - lanes.centre) * lanes.inverse_spread, memory_size(arms, history)
+        remember(stretch(lanes.memory, lane * size, size), history, time + 1, arm, seen)
     return 0.0 - missed if len(lanes.ledgers) and lanes.regret_reward else paid
 
 
@@ -108,20 +113,10 @@ def step_all(lanes: Lanes, actions: np.ndarray, out: np.ndarray, rewards: np.nda
     # Reading a lane's memory just after writing it would stall, so a tile of lanes plays, then observes.
     for first in range(0, actions.size, _TILE):
         last = min(first + _TILE, actions.size)
-        for lane in range(uint64(first), uint64(last)):
-            _fetch_payoffs(lanes, lane + uint64(_AHEAD), uint64(lanes.cursors[lane, ROW]))
-            rewards[lane] = advance_lane(lanes, lanes.evidence, lane, actions[lane])
+        for lane in range(first, last):
+            rewards[uint64(lane)] = advance_lane(lanes, lanes.evidence, lane, actions[uint64(lane)])
         observe_lanes(lanes, lanes.evidence, first, last, out)
     return True
-
-
-@inlined
-def _fetch_payoffs(lanes: Lanes, lane: Any, row: Any) -> None:
-    """Lanes' rows lie too far apart for the processor to foresee. A wrong guess is harmless."""
-    lane_bytes, row_bytes = uint64(lanes.block.strides[0]), uint64(8 * len(lanes.arms))
-    address = lanes.block.ctypes.data + lane * lane_bytes + row * row_bytes
-    prefetch(address)
-    prefetch(address + row_bytes - uint64(8))
 
 
 @inlined

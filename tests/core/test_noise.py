@@ -87,3 +87,11 @@ def test_nothing_is_written_beside_the_stretch(fill, dtype):
 def test_a_single_uniform_is_that_of_the_stretch():
     singles = [noise.uniform_at(KEY, 0, place) for place in range(2**34 - 5, 2**34 + 5)]
     assert singles == drawn(noise.fill_uniforms, np.float64, 2**34 - 5, 10).tolist()
+
+
+@pytest.mark.parametrize(("first", "count"), [(0, 1), (3, 5), (2**34 - 2, 8)])
+def test_short_rows_made_side_by_side_equal_those_made_alone(first, count):
+    keys = episode_keys(np.arange(77) << 31, Stream.TUNING, np.arange(77))
+    for together, (fill, dtype) in zip((noise.lane_normals, noise.lane_uniforms), FILLS, strict=True):
+        together(keys, 5, first, rows := np.empty((77, count), dtype))
+        assert np.array_equal(rows, [drawn(fill, dtype, first, count, key, 5) for key in keys])

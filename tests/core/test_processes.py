@@ -4,7 +4,8 @@ import pytest
 
 import restless_gym as rg
 from restless_gym.envs.making import make_scenario
-from restless_gym.processes import HiddenMarkovArms, MarkovArms
+from restless_gym.jit.noise import episode_keys
+from restless_gym.processes import Draws, HiddenMarkovArms, MarkovArms
 from tests.core.envs_under_test import IDS, THREE_STATES, keywords
 
 LAGS = np.array([0, 1, 2, 4, 5, 30])
@@ -159,3 +160,17 @@ def test_rounded_rows_pass_and_mismatched_shapes_do_not():
     assert MarkovArms([[[0.333] * 3] * 3] * 2).means == pytest.approx([0.5, 0.5])
     with pytest.raises(rg.InputError, match="one row for each state"):
         HiddenMarkovArms(THREE_STATES, [[0.1, 0.2]])
+
+
+@pytest.mark.parametrize("env_id", IDS)
+def test_a_users_law_may_hand_a_built_in_one_slices_of_its_arrays(env_id):
+    law, keys = make_scenario(env_id, **keywords(env_id)).process, episode_keys(0, 0, np.arange(3))
+    means = np.tile(law.means, (3, 1))
+    state, whole = law.start(Draws(keys, means, 9)), np.empty((3, 9, law.n_arms))
+    state_slice, means_slice, out_slice = (
+        np.stack([part] * 2, axis=-1)[..., 0] for part in (state, means, whole)
+    )
+    law.fill(state, Draws(keys, means, 9, steps=9), whole)
+    law.fill(state_slice, Draws(keys, means_slice, 9, steps=9), out_slice)
+    assert np.array_equal(out_slice, whole)
+    assert np.array_equal(state_slice, state)

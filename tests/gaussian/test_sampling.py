@@ -10,7 +10,6 @@ from restless_gym.errors import InputError
 from restless_gym.jit.noise import episode_keys
 from restless_gym.processes import Draws, GaussianArms
 from restless_gym.processes.gaussian import KERNELS, circulant
-from restless_gym.processes.gaussian.recursion import Recursion
 from tests.gaussian.paths import assert_variogram, sample
 
 SCALED = [
@@ -118,22 +117,3 @@ def test_paths_transformed_side_by_side_agree_with_numpys_fft(horizon, monkeypat
     ours = sample(arms, range(7), horizon)
     monkeypatch.setattr(circulant, "_LONGEST_SIDE_BY_SIDE", 0)
     np.testing.assert_allclose(ours, sample(arms, range(7), horizon), rtol=0, atol=1e-13)
-
-
-@pytest.mark.parametrize("kernel", ["exponential", "fractional"])
-def test_a_users_law_may_hand_on_slices_of_its_arrays(kernel):
-    arms, keys, means = GaussianArms(np.zeros(3), kernel), episode_keys(0, 0, np.arange(2)), np.ones((2, 5))
-    state, whole, wide = arms.start(Draws(keys, means[:, :3], 9)), np.empty((2, 9, 3)), np.zeros((2, 9, 5))
-    joined = np.hstack([state, means])
-    arms.fill(state, Draws(keys, np.ones((2, 3)), 9, steps=9), whole)
-    arms.fill(joined[:, :-5], Draws(keys, means[:, :3], 9, steps=9), wide[:, :, :3])
-    assert np.array_equal(wide, np.dstack([whole, np.zeros((2, 9, 2))]))
-    assert np.array_equal(joined, np.hstack([state, means]))
-
-
-def test_one_rough_law_has_the_very_coefficients_that_it_has_among_many():
-    rates = np.geomspace(1e-12, 1e3, 500)[None]
-    orders, variances = np.zeros(rates.size, np.int64), np.ones_like(rates)
-    alone, among = (Recursion(orders, rates.repeat(laws, axis=0), variances) for laws in (1, 2))
-    for name in ("decay", "gain", "root"):
-        assert np.array_equal(getattr(alone, name)[0], getattr(among, name)[0])

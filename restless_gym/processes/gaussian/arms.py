@@ -8,7 +8,7 @@ import numpy as np
 
 from restless_gym.checks import keywords_of, one_of, real_array, real_number
 from restless_gym.errors import InputError
-from restless_gym.processes.base import Draws, Process, listed
+from restless_gym.processes.base import Draws, Process, listed, on_whole_arrays
 from restless_gym.processes.gaussian.holder import holder_constants
 from restless_gym.processes.gaussian.kernel import Kernel, semivariance_of
 from restless_gym.processes.gaussian.kernels import KERNELS
@@ -72,6 +72,7 @@ class GaussianArms(Process):
     def start(self, draws: Draws) -> np.ndarray:
         return self._sampler_to(draws.horizon).start(draws)
 
+    @on_whole_arrays
     def fill(self, state: np.ndarray, draws: Draws, out: np.ndarray) -> None:
         self._sampler_to(draws.horizon).fill(state, draws, out)
 

@@ -1,18 +1,32 @@
 """Sampling Matérn blocks step by step, in constant memory and from one normal a value."""
 
 import math
+from functools import reduce
+from typing import Any
 
 import numpy as np
 
 from restless_gym.jit.compiling import compiled, inlined
+from restless_gym.jit.intrinsics import prefetch
 from restless_gym.jit.noise import fill_normals
-from restless_gym.jit.vectors import HALF, multiply_add, peek, peek_where, poke, poke_where, ramp
+from restless_gym.jit.vectors import (
+    HALF,
+    halved,
+    joined,
+    multiply_add,
+    peek,
+    peek_where,
+    poke,
+    poke_where,
+    ramp,
+    stretch,
+)
 from restless_gym.processes.base import Draws
 from restless_gym.processes.gaussian.blocks import innovation_form, rough_form
 
 # Normals are made about this many at a time, so that they never leave the first-level cache.
 _SCRATCH = 2048
-# Each step waits for the one before, so a vector holds this many arms side by side.
+# Each step waits for the one before, so a vector holds this many arms, of each of two lanes.
 _ARMS = len(HALF)
 
 
@@ -34,33 +48,18 @@ class Recursion:
         self.decay, self.gain = (each.swapaxes(1, 2).copy() for each in (self.decay, self.gain))
 
     def start(self, state: np.ndarray, draws: Draws, column: int) -> None:
-        if self.states > 1:
-            _start(state, column, draws.keys, draws.next_channel(), self.root)
-            return
-        # With one state, the stationary draw is a step from 0 whose gain is the root.
-        state[:, column : column + self.width] = 0
-        unread = np.empty((len(state), 1, self.width))
-        self._run(state, draws, column, 0, self.root.reshape(self.gain.shape), unread, True)
+        normals = draws.normals(self.width).reshape(len(state), -1, self.states).T
+        # In place of a matrix product, whose rounding depends on the processor.
+        drawn = reduce(np.add, (roots * own for roots, own in zip(self.root.T, normals, strict=True)))
+        state[:, column : column + self.width] = drawn.reshape(self.width, -1).T
 
     def advance(self, state: np.ndarray, draws: Draws, column: int, out: np.ndarray, fresh: bool) -> None:
         """Add the next steps to `out` or, if `fresh`, overwrite it with their sum with the means."""
-        self._run(state, draws, column, draws.time, self.gain, out, fresh)
-
-    def _run(
-        self,
-        state: np.ndarray,
-        draws: Draws,
-        column: int,
-        time: int,
-        gain: np.ndarray,
-        out: np.ndarray,
-        fresh: bool,
-    ) -> None:
-        noise = (draws.keys, draws.next_channel(), time)
+        noise, smooth = (draws.keys, draws.next_channel(), draws.time), self.states > 1 or None
         room = max(min(_SCRATCH, out[0].size), out.shape[2]) + _ARMS
-        scratch = np.zeros(room, np.float32), np.zeros(0 if fresh else room)
-        means, smooth = np.ascontiguousarray(draws.means), self.states > 1 or None
-        _advance(state, column, *noise, self.decay, gain, smooth, means, *scratch, out)
+        scratch = np.zeros((2, room), np.float32), np.zeros((2, 0 if fresh else room))
+        rows = (array.reshape(len(array), -1) for array in (self.decay, self.gain, out))
+        _advance(state, column, *noise, smooth, draws.means, *scratch, *rows)
 
 
 def _rough_coefficients(rates: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -107,19 +106,17 @@ def _root(rest: np.ndarray) -> np.ndarray:
     return root
 
 
-@compiled
-def _start(state: np.ndarray, column: int, keys: np.ndarray, channel: int, roots: np.ndarray) -> None:
-    _, n_arms, states, _ = roots.shape
-    normals = np.empty(n_arms * states, np.float32)
-    for lane in range(len(state)):
-        fill_normals(keys[lane], channel, 0, normals)
-        root = roots[min(lane, len(roots) - 1)]
-        for arm in range(n_arms):
-            for i in range(states):
-                total = 0.0
-                for j in range(states):
-                    total += root[arm, i, j] * normals[arm * states + j]
-                state[lane, column + i * n_arms + arm] = total
+@inlined
+def _read(rows: np.ndarray, pair: tuple[int, int], at: int, inside: Any) -> Any:
+    first, second = pair[0] * rows.shape[1] + at, pair[1] * rows.shape[1] + at
+    return joined(peek_where(rows, first, inside), peek_where(rows, second, inside))
+
+
+@inlined
+def _write(rows: np.ndarray, pair: tuple[int, int], at: int, inside: Any, values: Any) -> None:
+    first, second = halved(values)
+    poke_where(rows, pair[0] * rows.shape[1] + at, inside, first)
+    poke_where(rows, pair[1] * rows.shape[1] + at, inside, second)
 
 
 @inlined
@@ -129,50 +126,57 @@ def _advance(
     keys: np.ndarray,
     channel: int,
     time: int,
-    decays: np.ndarray,
-    gains: np.ndarray,
-    smooth: bool | None,  # Being an argument, it drops one of the two loops uncompiled.
+    smooth: bool | None,  # Being an argument, it drops the code for two more states uncompiled.
     means: np.ndarray,
     normals: np.ndarray,
     before: np.ndarray,
+    decays: np.ndarray,
+    gains: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Add to `means`, or if `before` has room to copy them to, to the values in `out`."""
-    lanes, steps, n_arms = out.shape
-    stride = (normals.size - _ARMS) // n_arms * n_arms
-    for lane in range(lanes):
-        own, cells = state[lane], out[lane]
-        decay, gain = decays[min(lane, len(decays) - 1)], gains[min(lane, len(gains) - 1)]
-        for first in range(0, steps * n_arms, stride):
-            count = min(stride, steps * n_arms - first)
-            fill_normals(keys[lane], channel, time * n_arms + first, normals[:count])
-            # Reading a row of `out` just after writing the row before would stall.
-            for at in range(0, count if before.size else 0, _ARMS):
-                poke(before, at, peek_where(cells, first + at, ramp(HALF) < count - at))
+    """Add to `means`, or if `before` has room to copy them to, to the values in `out`. Rows are flat."""
+    (lanes, cells), n_arms, room = out.shape, means.shape[1], normals.shape[1]
+    stride = (room - _ARMS) // n_arms * n_arms
+    for lane in range(0, lanes, 2):
+        # A last lane by itself runs twice over.
+        twin = int(lane + 1 < lanes)
+        pair = lane, lane + twin
+        own_decay, own_gain = pair if len(decays) > 1 else (0, 0), pair if len(gains) > 1 else (0, 0)
+        for first in range(0, cells, stride):
+            count = min(stride, cells - first)
+            for row in range(1 + twin):
+                fill_normals(
+                    keys[lane + row], channel, time * n_arms + first, stretch(normals, row * room, count)
+                )
+                # Reading a step of `out` just after writing the one before would stall.
+                for at in range(0, count if before.size else 0, _ARMS):
+                    values = peek_where(out, (lane + row) * cells + first + at, ramp(HALF) < count - at)
+                    poke(before, row * room + at, values)
             for arm in range(0, n_arms, _ARMS):
                 inside, home = ramp(HALF) < n_arms - arm, column + arm
-                base, x = peek_where(means[lane], arm, inside), peek_where(own, home, inside)
-                keep, gain_x = peek_where(decay, arm, inside), peek_where(gain, arm, inside)
-                if smooth is None:
-                    for at in range(arm, count, n_arms):
-                        x = multiply_add(keep, x, gain_x * peek(normals, at, HALF))
-                        poke_where(
-                            cells, first + at, inside, (peek(before, at, HALF) if before.size else base) + x
-                        )
-                else:
-                    y, z = peek_where(own, home + n_arms, inside), peek_where(own, home + 2 * n_arms, inside)
-                    one_down, two_down = peek_where(decay[1], arm, inside), peek_where(decay[2], arm, inside)
-                    gain_y, gain_z = peek_where(gain[1], arm, inside), peek_where(gain[2], arm, inside)
-                    for at in range(arm, count, n_arms):
-                        normal = peek(normals, at, HALF)
-                        z = multiply_add(
-                            keep, z, multiply_add(one_down, y, multiply_add(two_down, x, gain_z * normal))
-                        )
+                base, x = _read(means, pair, arm, inside), _read(state, pair, home, inside)
+                keep, gain_x = _read(decays, own_decay, arm, inside), _read(gains, own_gain, arm, inside)
+                if smooth is not None:
+                    y, z = (
+                        _read(state, pair, home + n_arms, inside),
+                        _read(state, pair, home + 2 * n_arms, inside),
+                    )
+                    one_down = _read(decays, own_decay, arm + n_arms, inside)
+                    two_down = _read(decays, own_decay, arm + 2 * n_arms, inside)
+                    gain_y = _read(gains, own_gain, arm + n_arms, inside)
+                    gain_z = _read(gains, own_gain, arm + 2 * n_arms, inside)
+                for at in range(arm, count, n_arms):
+                    normal = joined(peek(normals, at, HALF), peek(normals, twin * room + at, HALF))
+                    if before.size:
+                        base = joined(peek(before, at, HALF), peek(before, twin * room + at, HALF))
+                    if smooth is not None:
+                        fed = multiply_add(one_down, y, multiply_add(two_down, x, gain_z * normal))
+                        z = multiply_add(keep, z, fed)
                         y = multiply_add(keep, y, multiply_add(one_down, x, gain_y * normal))
-                        x = multiply_add(keep, x, gain_x * normal)
-                        poke_where(
-                            cells, first + at, inside, (peek(before, at, HALF) if before.size else base) + z
-                        )
-                    poke_where(own, home + n_arms, inside, y)
-                    poke_where(own, home + 2 * n_arms, inside, z)
-                poke_where(own, home, inside, x)
+                    x = multiply_add(keep, x, gain_x * normal)
+                    _write(out, pair, first + at, inside, base + (x if smooth is None else z))
+                    prefetch(out.ctypes.data + np.uint64(8 * ((lane + 2) * cells + 2 * (first + at))))
+                _write(state, pair, home, inside, x)
+                if smooth is not None:
+                    _write(state, pair, home + n_arms, inside, y)
+                    _write(state, pair, home + 2 * n_arms, inside, z)

@@ -93,12 +93,8 @@ class Sampler:
         return state
 
     def fill(self, state: np.ndarray, draws: Draws, out: np.ndarray) -> None:
-        if not (state.flags.c_contiguous and out.flags.c_contiguous):  # A user's law may hand on slices.
-            self.fill(own := state.copy(), draws, part := np.empty(out.shape))
-            state[:], out[:] = own, part
-            return
         if not self.recursions:
-            _fill_means(np.ascontiguousarray(draws.means), out)
+            _fill_means(draws.means, out)
         for recursion, column in self.recursions:
             recursion.advance(state, draws, column, out, fresh=column == 0)
         for sampler, arms, column in self.paths:

@@ -9,7 +9,7 @@ import numpy as np
 from restless_gym.checks import whole_number
 from restless_gym.jit.noise import START_CHANNEL
 from restless_gym.limits import MAX_ARMS
-from restless_gym.processes.base import Draws, Process
+from restless_gym.processes.base import Draws, Process, on_whole_arrays
 from restless_gym.processes.meta import laws, paths
 from restless_gym.processes.meta.layers import Traits, drop_noise, lay_out, start_layers
 
@@ -41,6 +41,7 @@ class MetaArms(Process):
             drop_noise(state)
         return state
 
+    @on_whole_arrays
     def fill(self, state: np.ndarray, draws: Draws, out: np.ndarray) -> None:
         paths.fill_paths(draws.keys, draws.channel, draws.time, state, out)
 
