@@ -17,6 +17,7 @@ from restless_gym.report.style import COLOURS, DASHES, plain_ticks
 from restless_gym.sb3.curve import CURVE_SEED, Point, curve_episodes, learning_curve
 from restless_gym.sb3.training import algorithm_of, scenario_of
 from restless_gym.simulator.scenario import Scenario
+from restless_gym.waiting import waiting
 
 _BASELINES = ["random", "mixing-ucb", "sweep-commit", "sweep-commit,m=best", "d-ucb,tuned"]
 _REACTIVE_BASELINES = ["random", "wiql", "myopic", "whittle"]
@@ -40,7 +41,8 @@ def show_learning_curve(models: Sequence[Any], picture: Path) -> None:
     )
     print(curve_text(name, curves, baselines))
     drawing = partial(_draw, scenario=scenario, name=name, curves=curves, baselines=baselines)
-    picture.write_bytes(rendered(drawing)["png"])
+    with waiting("drawing the learning curve"):
+        picture.write_bytes(rendered(drawing)["png"])
     print(f"Drew {picture}.", file=sys.stderr)
 
 

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from restless_gym.checks import one_of
+from restless_gym.cli.loading import loading
 from restless_gym.cli.options import EnvArgument, SetOption, env_settings
 from restless_gym.envs.catalogue import FAMILIES
 from restless_gym.errors import InputError
@@ -17,6 +18,7 @@ from restless_gym.sb3.model_file import zip_path
 from restless_gym.sb3.recipes import ALGORITHMS, algorithm_name
 from restless_gym.sb3.trainer import Options, train_one, train_seeds
 from restless_gym.settings import parse_settings
+from restless_gym.waiting import waiting
 
 
 def train(
@@ -26,7 +28,7 @@ def train(
     ] = None,
     steps: Annotated[
         float | None,
-        typer.Option(metavar="N", help="Steps to train, such as 1e6. By default 4e6 for PPO with no budget."),
+        typer.Option(metavar="N", help="Steps to train, such as 1e6. By default 1e6 for PPO on most ids."),
     ] = None,
     algo: Annotated[str | None, typer.Option(help=f"One of {', '.join(ALGORITHMS)}. By default ppo.")] = None,
     seed: Annotated[
@@ -74,8 +76,10 @@ def train(
         paths = train_seeds(env, out, _listed(seeds, seed), **options)
         from restless_gym.sb3.storage import load_model
 
-        models = [load_model(path) for path in paths]
-    from restless_gym.cli.learning_curve import show_learning_curve
+        with waiting("loading the models"):
+            models = [load_model(path) for path in paths]
+    with loading():
+        from restless_gym.cli.learning_curve import show_learning_curve
 
     show_learning_curve(models, out.with_suffix(".curve.png"))
     agent = str(out) if seeds is None else f"{out.stem}={out.with_suffix('')}-seed*.zip"

@@ -1,6 +1,7 @@
 from .arm_ppo import ArmPPO as ArmPPO
 from .callbacks import RegretCallback as RegretCallback
 from .curve import learning_curve as learning_curve
+from .guided_ppo import GuidedPPO as GuidedPPO
 from .playing import ModelPlayer as ModelPlayer
 from .policy import ArmPolicy as ArmPolicy
 from .policy import ArmQPolicy as ArmQPolicy

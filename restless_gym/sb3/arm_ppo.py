@@ -13,12 +13,12 @@ import torch
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.running_mean_std import RunningMeanStd
 from stable_baselines3.common.vec_env import VecEnv
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import logsigmoid
 
 from restless_gym.errors import InputError
-from restless_gym.sb3.internals import OwnUpdatePPO
 from restless_gym.sb3.networks import BudgetNetworks
+from restless_gym.sb3.updates import OwnLossPPO
 
 # How far one rollout moves the mean reward.
 _FOLLOWING = 0.2
@@ -46,12 +46,12 @@ class _Samples(NamedTuple):
     odds: Tensor
     shares: Tensor
     #: The critic's figure for the action taken, and what it should have been.
-    expected: Tensor
+    values: Tensor
     returns: Tensor
     advantages: Tensor
 
 
-class ArmPPO(OwnUpdatePPO):
+class ArmPPO(OwnLossPPO):
     """PPO for `ArmPolicy` under a budget. It takes PPO's keywords, and `PPO.load` reads its files too.
 
     It learns from the pay-offs in `info`, which it scales itself, and not from the reward. Probability
@@ -61,7 +61,6 @@ class ArmPPO(OwnUpdatePPO):
     #: Of all the pay-offs seen, and then of recent rewards less prices. Both are saved with the model.
     arm_payoffs: RunningMeanStd | None = None
     mean_reward = 0.0
-    unsaved = ("_samples",)
 
     def collect_rollouts(self, env: VecEnv, callback: BaseCallback, *_: object, **__: object) -> bool:
         if not isinstance(self.policy.mlp_extractor, BudgetNetworks):
@@ -80,7 +79,7 @@ class ArmPPO(OwnUpdatePPO):
             if dones.any():
                 endings[step] = torch.from_numpy(dones), self._last_values(dones, infos)
         observations, masks, *views = map(torch.stack, zip(*steps, strict=True))
-        self._samples = self._credited(observations, masks, _View(*views), np.array(paid), endings)
+        self.samples = self._credited(observations, masks, _View(*views), np.array(paid), endings)
         callback.on_rollout_end()
         return True
 
@@ -127,8 +126,6 @@ class ArmPPO(OwnUpdatePPO):
             ahead = view.values[step] + self.gae_lambda * errors[step]
         returns = expected + errors
         advantages = returns - view.prices * masks - view.values
-        if self.normalize_advantage:
-            advantages /= advantages.std() + 1e-8
         parts = (observations, masks, view.scores, view.odds, view.shares, expected, returns, advantages)
         return _Samples(*(part.flatten(0, 1) for part in parts))
 
@@ -141,46 +138,21 @@ class ArmPPO(OwnUpdatePPO):
         self.mean_reward += _FOLLOWING * (float((rewards - charges).mean()) - self.mean_reward)
         return rewards - self.mean_reward
 
-    def train(self) -> None:
-        samples, policy = vars(self).pop("_samples"), self.policy
-        policy.set_training_mode(True)
-        left = max(self.begin_update(), 0.0)
-        orders = (torch.randperm(len(samples.masks)) for _ in range(self.n_epochs))
-        for rows in (rows for order in orders for rows in order.split(self.batch_size)):
-            losses = self._losses(_Samples(*(part[rows] for part in samples)), left)
-            if self.target_kl is not None and losses["approx_kl"] > 1.5 * self.target_kl:
-                break
-            loss = losses["policy_gradient_loss"] + self.vf_coef * losses["value_loss"]
-            policy.optimizer.zero_grad()
-            (loss + self.ent_coef * left * losses["entropy_loss"]).backward()
-            nn.utils.clip_grad_norm_(policy.parameters(), self.max_grad_norm)
-            policy.optimizer.step()
-        for name, value in losses.items():
-            self.logger.record(f"train/{name}", value.item())
-
-    def _losses(self, batch: _Samples, left: float) -> dict[str, Tensor]:
-        """Means over the arms, under the names that PPO logs."""
+    def losses(self, batch: _Samples, left: float) -> dict[str, Tensor]:
+        """Means over the arms."""
         policy: Any = self.policy
         features = policy.features_extractor(batch.observations)
         moved = policy.mlp_extractor.forward_actor(features) - batch.scores
         # Scores that rise together move no chance, since the budget is fixed.
         odds = batch.odds + moved - (batch.shares * moved).sum(1, keepdim=True)
-        signs, clip = 2 * batch.masks - 1, self.clip_range(left)  # type: ignore[operator]
+        signs = 2 * batch.masks - 1
         log_taken = logsigmoid(signs * odds)
         log_ratios = log_taken - logsigmoid(signs * batch.odds)
-        ratios = log_ratios.exp()
-        gains = torch.min(ratios * batch.advantages, ratios.clamp(1 - clip, 1 + clip) * batch.advantages)
         resting, added = policy.mlp_extractor.arm_values(features)
-        expected = resting + batch.masks * added
-        if self.clip_range_vf is not None:
-            reach = self.clip_range_vf(left)  # type: ignore[operator]
-            expected = expected.clamp(batch.expected - reach, batch.expected + reach)
-        return {
-            "policy_gradient_loss": -gains.mean(),
-            "value_loss": (expected - batch.returns).square().mean(),
-            "entropy_loss": (log_taken - (1 - log_taken.exp()) * signs * odds).mean(),
-            "approx_kl": (ratios - 1 - log_ratios).detach().mean(),
-        }
+        losses = self.clipped_losses(log_ratios, resting + batch.masks * added, batch, left)
+        losses["entropy_loss"] = (log_taken - (1 - log_taken.exp()) * signs * odds).mean()
+        losses["loss"] += self.ent_coef * left * losses["entropy_loss"]
+        return losses
 
 
 def _payoffs(infos: list[dict[str, Any]], arms: int) -> np.ndarray:

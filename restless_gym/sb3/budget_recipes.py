@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from restless_gym.errors import InputError
-from restless_gym.sb3.recipes import ALGORITHMS, Algorithm
+from restless_gym.sb3.recipes import ALGORITHMS, PLAIN_PPO, Algorithm
 from restless_gym.simulator.scenario import Scenario
 
 #: By default, PPO's batch is this many steps of each env.
@@ -44,7 +44,7 @@ def budget_recipe(algorithm: str, scenario: Scenario) -> Algorithm:
             "use ppo or a2c"
         )
     effort = EFFORTS.get(scenario.env_id, Effort()) if scenario.reacts else UNMOVED
-    recipe, cost = ALGORITHMS[algorithm], step_cost(scenario)
+    recipe, cost = PLAIN_PPO if algorithm == "ppo" else ALGORITHMS[algorithm], step_cost(scenario)
     settings = recipe.settings | {"n_envs": max(1, _ARMS_AT_ONCE // cost), "gamma": effort.gamma}
     home = recipe.home
     if algorithm == "ppo":

@@ -4,7 +4,17 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
 
-_MEMORY = 100
+
+class RecentMean:
+    """The mean of about the last `memory` batches."""
+
+    def __init__(self, memory: int) -> None:
+        self.memory, self.mean, self.batches = memory, 0.0, 0
+
+    def after(self, batch: np.ndarray) -> float:
+        self.batches += 1
+        self.mean += (float(np.mean(batch)) - self.mean) / min(self.batches, self.memory)
+        return self.mean
 
 
 class CentredRewards(VecEnvWrapper):
@@ -16,13 +26,11 @@ class CentredRewards(VecEnvWrapper):
 
     def __init__(self, venv: VecEnv) -> None:
         super().__init__(venv)
-        self._mean, self._steps_seen = 0.0, 0
+        self._mean = RecentMean(memory=100)
 
     def reset(self) -> VecEnvObs:
         return self.venv.reset()
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, dones, infos = self.venv.step_wait()
-        self._steps_seen += 1
-        self._mean += (float(np.mean(rewards)) - self._mean) / min(self._steps_seen, _MEMORY)
-        return observations, rewards - self._mean, dones, infos
+        return observations, rewards - self._mean.after(rewards), dones, infos

@@ -15,6 +15,7 @@ from restless_gym.sb3.budget_recipes import step_cost
 from restless_gym.sb3.playing import ModelPlayer
 from restless_gym.simulator.rollout import roll_out
 from restless_gym.simulator.scenario import Scenario
+from restless_gym.waiting import waiting
 
 #: Every run and baseline plays the same tuning episodes, so that their figures differ by play alone.
 CURVE_SEED = 0
@@ -22,6 +23,8 @@ _STEPS_A_POINT = 128_000
 _FEWEST_EPISODES, _MOST_EPISODES = 16, 256
 _MOST_POINTS = 20
 _SHARE_OF_TIME = 0.13
+# A short run gives a larger share, for this many points.
+_FEW_POINTS, _LARGEST_SHARE = 4, 0.3
 # The last point is taken even where it costs more than the run, up to the time of this many training steps.
 _ALWAYS_AFFORDABLE = 2_000_000
 
@@ -64,10 +67,12 @@ def curve_marks(scenario: Scenario, steps: int) -> list[int]:
         affordable = 10 * _ALWAYS_AFFORDABLE // step_cost(scenario)
     if cost > max(steps, affordable) or not curve_episodes(scenario):
         return []
-    points = int(np.clip(_SHARE_OF_TIME * steps / cost, 1, _MOST_POINTS))
+    few = np.clip(_LARGEST_SHARE * steps / cost, 1, _FEW_POINTS)
+    points = int(np.clip(_SHARE_OF_TIME * steps / cost, few, _MOST_POINTS))
     return [steps * point**2 // points**2 for point in range(1, points + 1)]
 
 
+@waiting("playing the model, for its learning curve")
 def measured(model: BaseAlgorithm, scenario: Scenario, stopping: Callable[[], bool]) -> Point:
     player, episodes = _Stoppable(model), curve_episodes(scenario)
     player.episodes_at_once, player.stopping = episodes, stopping

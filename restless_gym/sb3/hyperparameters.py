@@ -3,9 +3,12 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 
+from stable_baselines3 import PPO
+
 from restless_gym.checks import flag, keywords_of, known_keywords, real_number, whole_number
 from restless_gym.errors import InputError
 from restless_gym.limits import MAX_ARMS, MAX_LANES
+from restless_gym.sb3.guided_ppo import GuidedPPO
 
 _MOST_LAYERS = 16
 _WIDEST = 4096
@@ -53,7 +56,7 @@ _CHECKS: dict[str, Callable[[str, object], object]] = {
     **dict.fromkeys(
         ("learning_rate", "clip_range", "clip_range_vf", "max_grad_norm", "target_kl"), _positive
     ),
-    **dict.fromkeys(("ent_coef", "vf_coef", "barrier_coef"), _weight),
+    **dict.fromkeys(("ent_coef", "vf_coef", "barrier_coef", "guide_coef"), _weight),
     **dict.fromkeys(
         ("gamma", "gae_lambda", "tau", "exploration_initial_eps", "exploration_final_eps"), _share
     ),
@@ -64,6 +67,7 @@ OF_THE_NETWORK = ("net_arch", "lstm_hidden_size")
 
 def checked_hyperparameters(given: Mapping[str, object], algorithm: type) -> dict[str, object]:
     own = ["n_envs", "net_arch", *(["lstm_hidden_size"] if "Recurrent" in algorithm.__name__ else [])]
-    valid = own + [name for name in keywords_of(algorithm) if name in _CHECKS]
+    keywords = keywords_of(algorithm) + (keywords_of(PPO) if algorithm is GuidedPPO else [])
+    valid = own + [name for name in keywords if name in _CHECKS]
     known_keywords(f"{algorithm.__name__} hyperparameter", given, valid)
     return {name: _CHECKS[name](name, value) for name, value in given.items()}

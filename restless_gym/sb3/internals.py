@@ -46,9 +46,9 @@ class OwnUpdatePPO(PPO):
         return [*super()._excluded_save_params(), *self.unsaved]
 
 
-def kept_raw_observations(model: BaseAlgorithm) -> bool:
-    """An on-policy model keeps them only under VecNormalize. An off-policy one always does."""
-    return model._last_original_obs is not None
+def last_raw_observations(model: BaseAlgorithm) -> np.ndarray | None:
+    """Under VecNormalize, those after the last step. Otherwise an off-policy model keeps those before it."""
+    return model._last_original_obs if isinstance(model._last_original_obs, np.ndarray) else None
 
 
 def steps_of_last_run(model: BaseAlgorithm) -> int:

@@ -10,7 +10,7 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.vec_env import VecNormalize, unwrap_vec_normalize
 
 from restless_gym.errors import InputError
-from restless_gym.sb3.internals import kept_raw_observations, last_observations, pickled, steps_of_last_run
+from restless_gym.sb3.internals import last_observations, last_raw_observations, pickled, steps_of_last_run
 from restless_gym.sb3.layouts import looks_normalised
 
 # An attribute of the model, so SB3 saves and loads it.
@@ -40,18 +40,35 @@ def lacks_statistics(model: BaseAlgorithm) -> bool:
     if _is_recorded(model):
         return False
     wrapper, seen = normaliser_of(model), last_observations(model)
-    on_policy = isinstance(model, OnPolicyAlgorithm)
+    on_policy, raw = isinstance(model, OnPolicyAlgorithm), last_raw_observations(model)
     if wrapper is None and seen is None:
-        return on_policy and kept_raw_observations(model)
+        return raw is not None and (on_policy or not _is_a_step_behind(raw, model))
     if wrapper is None or not wrapper.norm_obs:
         return seen is not None and looks_normalised(seen, model.observation_space, model.action_space)
     if not model.num_timesteps or isinstance(wrapper.obs_rms, dict):
         return False
-    if on_policy and not kept_raw_observations(model):
+    if on_policy and raw is None:
         return True
     # Its own statistics have counted every step of its last run, unless they were frozen.
     least = steps_of_last_run(model) if wrapper.training else int(seen is None)
     return wrapper.obs_rms.count < least
+
+
+def _is_a_step_behind(raw: np.ndarray, model: BaseAlgorithm) -> bool:
+    """Whether the first env's clock shows that `raw` came before the model's last step, and not after it.
+
+    That is the only trace of VecNormalize in an off-policy model that has been given another env.
+    """
+    lengths = {episode["l"] for episode in model.ep_info_buffer or ()}
+
+    def shows(steps: int) -> bool:
+        gone = 1 - float(raw[0].flat[-1])
+        horizons = lengths or {max(round(steps / gone), steps + 1) if gone > 0 else steps + 1}
+        return any(np.float32(1 - steps % horizon / horizon) == raw[0].flat[-1] for horizon in horizons)
+
+    # The env was reset either for the model's last run or for its first.
+    counts = [steps // len(raw) for steps in (steps_of_last_run(model), model.num_timesteps)]
+    return any(shows(count - 1) for count in counts) and not any(map(shows, counts))
 
 
 def has_later_statistics(model: BaseAlgorithm) -> bool:

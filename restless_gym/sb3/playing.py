@@ -130,8 +130,8 @@ def _on_cpu(given: Any, name: str) -> Any:
     model = given if _is_algorithm(given) else load_model(given)
     if lacks_statistics(model):
         raise InputError(
-            f"{name} was trained on normalised observations whose statistics it has lost, or is now on a "
-            "VecNormalize that is not its own; give the path of its .zip, or load it with "
+            f"{name} may have been trained on normalised observations whose statistics it has lost, or is "
+            "now on a VecNormalize that is not its own; give the path of its .zip, or load it with "
             "env=VecNormalize.load(statistics_file, env)"
         )
     return model if model.device.type == "cpu" else model_from_bytes(model_bytes(model), name, type(model))

@@ -29,21 +29,40 @@ class Algorithm:
     observation: str | None = None
 
 
+#: For "ppo" where nothing is shared by the arms, and for saved models of SB3's own class.
+PLAIN_PPO = Algorithm(
+    "stable_baselines3:PPO",
+    "restless_gym.sb3.policy:ArmPolicy",
+    "MlpPolicy",
+    steps=4_000_000,
+    settings={
+        "n_envs": 256,
+        "learning_rate": 2e-2,
+        "n_steps": 32,
+        "batch_size": 1024,
+        "n_epochs": 1,
+        "gae_lambda": 0.8,
+    },
+    centres_rewards=True,
+)
+
 ALGORITHMS = {
     "ppo": Algorithm(
-        "stable_baselines3:PPO",
+        "restless_gym.sb3.guided_ppo:GuidedPPO",
         "restless_gym.sb3.policy:ArmPolicy",
         "MlpPolicy",
-        steps=4_000_000,
+        steps=1_000_000,
         settings={
             "n_envs": 256,
-            "learning_rate": 2e-2,
+            "learning_rate": 7e-3,
             "n_steps": 32,
-            "batch_size": 1024,
+            "batch_size": 512,
             "n_epochs": 1,
-            "gae_lambda": 0.8,
+            "gamma": 0.98,
+            "gae_lambda": 0.95,
+            "ent_coef": 0.003,
+            "normalize_advantage": False,
         },
-        centres_rewards=True,
     ),
     "a2c": Algorithm(
         "stable_baselines3:A2C",
@@ -108,11 +127,13 @@ def algorithm_name(given: str) -> str:
 
 @dataclass(frozen=True)
 class Outlook:
-    """How far back the agent looks, and how far ahead."""
+    """How far back the agent looks, and how far ahead, unless its algorithm has a `gamma` for every id."""
 
     history: int = 4
     gamma: float = 0.98
     observation: str = "summary"
+    #: "ppo" trains for this many times its usual steps.
+    patience: int = 1
 
 
 #: Ids that are not here, such as traces, get `Outlook()`.
@@ -122,7 +143,7 @@ OUTLOOKS = {
     "RestlessGPRough-v0": Outlook(2, 0.99),
     "RestlessMixing-v0": Outlook(1, 0.99),
     "RestlessChannel-v0": Outlook(1, 0.95),
-    "RestlessAds-v0": Outlook(6, 0.95),
+    "RestlessAds-v0": Outlook(6, 0.95, patience=2),
     "RestlessMovingAverage-v0": Outlook(3, 0.98),
     "RestlessSticky-v0": Outlook(1, 0.9),
     "RestlessJumps-v0": Outlook(gamma=0.99, observation="evidence"),

@@ -6,17 +6,17 @@ from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Any
 
+from stable_baselines3 import PPO
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv
-from torch.optim import Adam
 
 from restless_gym.agents.global_state import kept_generators
 from restless_gym.checks import whole_number
 from restless_gym.envs.making import make_scenario
 from restless_gym.errors import InputError
 from restless_gym.limits import check_memory
-from restless_gym.sb3.arm_ppo import ArmPPO
+from restless_gym.sb3.adam import EagerAdam
 from restless_gym.sb3.budget_recipes import BATCH_STEPS, budget_recipe
 from restless_gym.sb3.centring import CentredRewards
 from restless_gym.sb3.extra import require_extra
@@ -30,14 +30,18 @@ from restless_gym.sb3.recipes import (
     MAX_SEED,
     MAX_STEPS,
     OUTLOOKS,
+    PLAIN_PPO,
     Algorithm,
     Outlook,
 )
 from restless_gym.sb3.storage import model_bytes
+from restless_gym.sb3.updates import OwnLossPPO
 from restless_gym.sb3.vec_env import RestlessVecEnv
 from restless_gym.simulator.scenario import Scenario
 
 _REPLAY_BYTES = 2**29
+# `make_vec_env` counts episodes from 0, so a model that is loaded onto its envs meets none of these again.
+_FIRST_EPISODE = 2**30
 
 
 class Training:
@@ -48,7 +52,7 @@ class Training:
         self.model, self.algorithm, self.scenario = model, algorithm, scenario
         left = model.restless_run.get("planned_steps", 0) - model.num_timesteps
         self.was_cut_short = left > 0
-        default = left if self.was_cut_short else _recipe(algorithm, scenario).steps
+        default = left if self.was_cut_short else _recipe(algorithm, scenario, type(model) is PPO).steps
         wanted = whole_number("steps", default if steps is None else steps, 1, MAX_STEPS)
         rollout = model.n_envs * (model.train_freq.frequency if algorithm == "dqn" else model.n_steps)
         #: The steps asked for, rounded down to whole rollouts.
@@ -70,7 +74,8 @@ class Training:
         if scenario.reacts and "reward" not in settings:
             # Here regret only shifts the reward, by a bound that takes long to find.
             scenario = replace(scenario, reward="payoff", settings=scenario.settings | {"reward": "payoff"})
-        recipe = _recipe(algorithm, scenario)
+        shared = scenario.observation != "last"
+        recipe = _recipe(algorithm, scenario, plain=not shared)
         require_extra(algorithm, recurrent=recipe.home.startswith("sb3_contrib"))
         kind = resolve_name(recipe.home)
         outlook = OUTLOOKS.get(scenario.env_id, Outlook())
@@ -80,7 +85,6 @@ class Training:
             raise InputError(
                 f'{algorithm} reads observation="{recipe.observation}"; leave observation and history out'
             )
-        shared = scenario.observation != "last"
         if scenario.observation == "summary" and not scenario.reacts and "history" not in settings:
             scenario = replace(scenario, history=outlook.history)
         chosen = {"gamma": outlook.gamma, **recipe.settings, **checked_hyperparameters(hyperparameters, kind)}
@@ -88,9 +92,9 @@ class Training:
             chosen.setdefault("batch_size", BATCH_STEPS * chosen["n_envs"])
         network = {"net_arch": list(recipe.net_arch)} if shared else {}
         network |= {key: chosen.pop(key) for key in OF_THE_NETWORK if key in chosen}
-        env = _training_env(scenario, algorithm, chosen.pop("n_envs"), seed, first_episode=0)
+        env = _training_env(scenario, recipe, chosen.pop("n_envs"), seed, skipped=0)
         # One kernel for all the weights saves a twentieth of the time.
-        optimizer = {"optimizer_class": Adam, "optimizer_kwargs": {"eps": 1e-5, "fused": True}}
+        optimizer = {"optimizer_class": EagerAdam, "optimizer_kwargs": {"eps": 1e-5, "fused": True}}
         with kept_generators():
             model = kind(
                 resolve_name(recipe.policy) if shared else recipe.plain_policy,
@@ -127,7 +131,8 @@ class Training:
         seed = (model.seed or 0) if seed is None else seed
         # No sub-environment has begun more episodes than the model has had steps, so these are all new.
         n_envs = chosen.pop("n_envs", model.n_envs)
-        env = _training_env(scenario, algorithm, n_envs, seed, first_episode=model.num_timesteps + 1)
+        recipe = _recipe(algorithm, scenario, plain=type(model) is PPO)
+        env = _training_env(scenario, recipe, n_envs, seed, skipped=model.num_timesteps + 1)
         content = model_bytes(model)
         if (wrapper := normaliser_of(model)) is not None:
             wrapper.set_venv(env)
@@ -145,11 +150,17 @@ class Training:
         return cls(model, algorithm, scenario, steps)
 
 
-def _recipe(algorithm: str, scenario: Scenario) -> Algorithm:
-    return budget_recipe(algorithm, scenario) if scenario.budget else ALGORITHMS[algorithm]
+def _recipe(algorithm: str, scenario: Scenario, plain: bool) -> Algorithm:
+    if scenario.budget:
+        return budget_recipe(algorithm, scenario)
+    recipe = ALGORITHMS[algorithm]
+    if algorithm != "ppo":
+        return recipe
+    patience = OUTLOOKS.get(scenario.env_id, Outlook()).patience
+    return PLAIN_PPO if plain else replace(recipe, steps=patience * recipe.steps)
 
 
-def _training_env(scenario: Scenario, algorithm: str, n_envs: int, seed: int, first_episode: int) -> VecEnv:
+def _training_env(scenario: Scenario, recipe: Algorithm, n_envs: int, seed: int, skipped: int) -> VecEnv:
     seed = whole_number("seed", seed, 0, MAX_SEED)
     if scenario.horizon > LONGEST_EPISODE and "horizon" not in scenario.settings:
         scenario = replace(scenario, horizon=LONGEST_EPISODE)
@@ -160,10 +171,10 @@ def _training_env(scenario: Scenario, algorithm: str, n_envs: int, seed: int, fi
         seed,
         stagger=True,
         scale_rewards=True,
-        first_episode=first_episode,
+        first_episode=_FIRST_EPISODE + skipped,
         regrets=not scenario.reacts,
     )
-    return CentredRewards(env) if _recipe(algorithm, scenario).centres_rewards else env
+    return CentredRewards(env) if recipe.centres_rewards else env
 
 
 def _in_sb3s_terms(chosen: dict[str, Any], env: VecEnv) -> dict[str, Any]:
@@ -191,7 +202,7 @@ def _check_memory(model: BaseAlgorithm, scenario: Scenario, rollout: int) -> Non
 
 
 def algorithm_of(model: BaseAlgorithm) -> str:
-    if isinstance(model, ArmPPO):
+    if type(model) is PPO or isinstance(model, OwnLossPPO):
         return "ppo"
     for name, recipe in ALGORITHMS.items():
         if recipe.home.endswith(f":{type(model).__name__}"):

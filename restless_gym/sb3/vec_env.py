@@ -5,6 +5,7 @@ import secrets
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from restless_gym.errors import InputError
 from restless_gym.jit.noise import Stream, episode_keys
 from restless_gym.limits import MAX_EPISODES, MAX_SEED
 from restless_gym.sb3.scaling import payoff_scale, reward_scale
-from restless_gym.simulator.batch import NO_LANES
+from restless_gym.simulator.batch import NO_LANES, Simulator
 from restless_gym.simulator.rules import simulator_for
 from restless_gym.simulator.scenario import Scenario
 
@@ -82,6 +83,7 @@ class RestlessVecEnv(VecEnv):
         self._cuts: dict[int, np.ndarray] = {}
         self._replays: dict[int, int] = {}
         self._trail: Any = None
+        self._noiseless: Simulator | None = None
         self._running = False
         self.seed(seed)
         self._own_seed = None if seed is None else self._next_seed
@@ -128,6 +130,8 @@ class RestlessVecEnv(VecEnv):
             raise ResetNeeded("no episode is running; call env.reset()")
         with self._trail.step(self._pending) if self._trail else nullcontext():
             observations, rewards, ended = self.simulator.step(self._pending)
+        if self._noiseless:
+            self._noiseless.step(self._pending)
         dones = np.zeros(self.num_envs, bool)
         infos = self._infos()
         cut = self._cuts.pop(self.simulator.tick, NO_LANES)
@@ -141,13 +145,28 @@ class RestlessVecEnv(VecEnv):
             rewards = (rewards - self._reward_scale[0]) / self._reward_scale[1]
         return observations, rewards.astype(np.float32), dones, infos
 
+    def gaps(self) -> np.ndarray:
+        """[env, arm]: what each arm will pay less than the best at the next step, over the pay-offs' spread.
+
+        Where the law knows the means behind its noise, they stand in, from a first call just after `reset`.
+        """
+        if self._noiseless is None and not self.simulator.times.any():
+            law = self.scenario.process.noiseless()
+            if law is not self.scenario.process:
+                twin = replace(self.scenario, process=law, observation="last", history=1)
+                self._noiseless = simulator_for(twin, self.num_envs)
+                self._noiseless.start(self.simulator.keys.copy())
+        payoffs = np.asfortranarray((self._noiseless or self.simulator).upcoming())
+        return (payoffs.max(axis=1, keepdims=True) - payoffs) / self._reward_scale[1]
+
     def _keys(self, lanes: np.ndarray) -> np.ndarray:
         keys = episode_keys(self._training_seed, Stream.TRAINING, self._episodes[lanes], branch=lanes + 1)
         self._episodes[lanes] += 1
         return keys
 
     def _start(self, keys: np.ndarray, lanes: np.ndarray) -> None:
-        self.simulator.start(keys, None if len(lanes) == self.num_envs else lanes)
+        for simulator in filter(None, (self.simulator, self._noiseless)):
+            simulator.start(keys, None if len(lanes) == self.num_envs else lanes)
         infos = self._infos()
         for lane in lanes.tolist():
             self.reset_infos[lane] = infos[lane]

@@ -40,7 +40,7 @@ def test_what_a_loaded_model_remembers(algorithm, normalised, tmp_path):
     alone, on_envs = algorithm.load(tmp_path / "model"), algorithm.load(tmp_path / "model", envs)
     assert internals.last_observations(alone).shape == (2, 21)
     assert internals.last_observations(on_envs) is None
-    assert internals.kept_raw_observations(on_envs) == (normalised or algorithm is DQN)
+    assert (internals.last_raw_observations(on_envs) is not None) == (normalised or algorithm is DQN)
     assert internals.steps_of_last_run(on_envs) == 80
 
 

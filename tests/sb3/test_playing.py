@@ -134,6 +134,25 @@ def test_a_model_loaded_onto_new_envs_is_played_as_it_last_trained_or_refused(na
             assert_allclose(regrets(player), by_hand)
 
 
+@pytest.mark.parametrize("observation", ["summary", "last"])
+@pytest.mark.parametrize(("horizon", "runs"), [(7, [16]), (8, [16]), (2000, [24]), (7, [24, 8])])
+def test_a_dqn_loaded_onto_plain_envs_is_refused_only_if_it_was_normalised(
+    horizon, runs, observation, tmp_path
+):
+    def envs(count):
+        return make_vec_env(GP, count, horizon=horizon, observation=observation)
+
+    for name, env in {"raw": envs(2), "normalised": VecNormalize(envs(2))}.items():
+        model = DQN("MlpPolicy", env, buffer_size=99)
+        for steps in runs:
+            model.learn(steps, reset_num_timesteps=False)
+        model.save(tmp_path / name)
+    raw, normalised = (DQN.load(tmp_path / name, envs(3)) for name in ("raw", "normalised"))
+    assert ModelPlayer(raw).fingerprint == ModelPlayer(tmp_path / "raw.zip").fingerprint
+    with pytest.raises(rg.InputError, match="normalised observations"):
+        ModelPlayer(normalised)
+
+
 def test_a_raw_model_loaded_onto_statistics_is_refused(tmp_path):
     trained().save(tmp_path / "raw")
     with pytest.raises(rg.InputError, match="not its own"):

@@ -80,8 +80,8 @@ def test_the_curve_plays_the_real_horizon_where_training_plays_a_shorter_one(mon
 
 
 def test_the_curve_has_as_many_points_as_are_cheap():
-    counts = [len(curve_marks(make_scenario(GP), steps)) for steps in (10**4, 4 * 10**6, 10**9)]
-    assert counts == [1, 8, 20]
+    counts = [len(curve_marks(make_scenario(GP), steps)) for steps in (10**4, 10**6, 4 * 10**6, 10**9)]
+    assert counts == [1, 4, 8, 20]
     assert curve_marks(make_scenario(GP), 4 * 10**6)[-1] == 4 * 10**6
     assert curve_marks(make_scenario(GP, horizon=10**7), 4 * 10**6) == []
 
@@ -105,10 +105,11 @@ def test_hyperparameters_reach_the_model_and_last_through_resuming(small):
     chosen = ["gamma=0.5", "learning_rate=1e-3", "net_arch=[7,5]", "n_steps=32"]
     assert train(GP, "--out", "m", "--seed", "3", *BRIEF, *(w for hp in chosen for w in ("--hp", hp))) == 0
     assert (
-        train(GP, "--out", "m", "--resume", "--steps", "1", "--hp", "ent_coef=0.25", "--hp", "n_envs=2") == 0
+        train(GP, "--out", "m", "--resume", "--steps", "1", "--hp", "guide_coef=0.25", "--hp", "n_envs=2")
+        == 0
     )
     model = load_model("m")
-    assert (model.gamma, model.lr_schedule(1), model.ent_coef, model.seed) == (0.5, 1e-3, 0.25, 3)
+    assert (model.gamma, model.lr_schedule(1), model.guide_coef, model.seed) == (0.5, 1e-3, 0.25, 3)
     assert (model.policy.mlp_extractor.score.in_features, model.num_timesteps) == (5, 256 + 2 * 32)
     assert train(GP, "--out", "m", "--resume", "--hp", "net_arch=[8]") == 2
 
@@ -176,13 +177,18 @@ def test_seeds_are_one_methods_runs_and_a_signal_saves_them_all(small):
         assert 512 <= load_model(f"m-seed{seed}").num_timesteps < 1e7
 
 
-def test_resuming_plays_only_new_episodes(small, monkeypatch):
+def test_resuming_and_loading_onto_other_envs_play_only_new_episodes(small, monkeypatch):
     keys, start = [], RestlessVecEnv._start
     monkeypatch.setattr(
         RestlessVecEnv, "_start", lambda env, new, lanes: (keys.extend(new), start(env, new, lanes))
     )
     for flags in ([], ["--resume"], ["--resume"]):
         assert train(GP, *BRIEF, *flags) == 0
+    for seed in (None, 0):
+        keys_before = len(keys)
+        PPO.load(f"{GP}-ppo", make_vec_env(GP, 4, seed, horizon=20)).learn(1)
+        assert len(np.unique(keys, axis=0)) == len(keys) > keys_before
+        del keys[keys_before:]
     assert len(np.unique(keys, axis=0)) == len(keys) > 40
 
 
