@@ -79,6 +79,9 @@ class Training:
         require_extra(algorithm, recurrent=recipe.home.startswith("sb3_contrib"))
         kind = resolve_name(recipe.home)
         outlook = OUTLOOKS.get(scenario.env_id, Outlook())
+        if algorithm == "ppo" and "noise_share" in settings and not scenario.budget:
+            # The summary holds no recent mean, and a noisy arm's last pay-offs say little.
+            outlook = replace(outlook, observation="evidence")
         if not settings.keys() & {"observation", "history"}:
             scenario = replace(scenario, observation=recipe.observation or outlook.observation)
         if recipe.observation not in (None, scenario.observation):

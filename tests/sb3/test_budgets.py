@@ -13,7 +13,7 @@ from restless_gym import InputError
 from restless_gym.cli import main
 from restless_gym.envs.catalogue import FAMILIES
 from restless_gym.sb3 import ArmLstmPolicy, ArmPolicy, ArmPPO, load_model, make_vec_env, save_model, train
-from restless_gym.theory.reactive.induction import Induction
+from restless_gym.simulator.bounds import induction_for
 
 GP, ADHERENCE = "RestlessGP-v0", "RestlessAdherence-v0"
 SMALL = {"n_arms": 6, "budget": 2, "horizon": 6}
@@ -132,8 +132,8 @@ def test_summed_rewards_are_scaled_to_about_one(env_id, budget):
 
 
 def test_training_itself_finds_no_bounds(monkeypatch):
-    bounds, find = [], Induction.bound
-    monkeypatch.setattr(Induction, "bound", lambda *given: bounds.append(1) or find(*given))
+    bounds, target = [], "restless_gym.simulator.bounds.induction_for"
+    monkeypatch.setattr(target, lambda *given: bounds.append(1) or induction_for(*given))
     monkeypatch.setattr("restless_gym.sb3.run.curve_marks", lambda *_: [])
     model = train(ADHERENCE, steps=64, env_kwargs=SMALL, hyperparameters={"n_envs": 4}, progress=False)
     assert model.ep_info_buffer[-1].keys() == {"r", "l", "t"}

@@ -67,6 +67,11 @@ def test_the_guide_teaches_in_a_run_that_is_too_short_for_ppo_alone():
     assert regret["0.7"] < 0.6 * regret["0"]
 
 
+def test_noisy_arms_are_observed_through_the_evidence():
+    model = train(GP, steps=1, env_kwargs={"horizon": 5, "noise_share": 0.3}, hyperparameters={"n_envs": 64})
+    assert model.observation_space.shape == (rg.feature_count(5),)
+
+
 def test_a_loaded_model_trains_on_as_plain_ppo_where_no_gaps_are_known(tmp_path):
     GuidedPPO(ArmPolicy, make_vec_env(GP, 2), **BRIEF).learn(32).save(tmp_path / "model")
     model = load_model(tmp_path / "model")
