@@ -166,6 +166,13 @@ def test_a_helper_gets_no_machine_code_until_python_calls_it():
     assert helper(1) == 2
 
 
+def test_a_remembered_operator_still_follows_each_functions_error_model():
+    assert rg.compiled(lambda x, y: x / y)(1.0, 0.0) == math.inf
+    strict = numba.njit(error_model="python")(lambda x, y: x / y)
+    with pytest.raises(ZeroDivisionError):
+        rg.compiled(lambda x, y: strict(x, y))(1.0, 0.0)
+
+
 def test_a_helper_can_print(capsys):
     helper = rg.inlined(lambda values: print(values[0], values.shape))
     rg.inlined(lambda values: helper(values))(np.ones(1))
@@ -176,6 +183,7 @@ def test_compiling_leaves_numba_and_the_garbage_collector_as_they_were():
     with pytest.raises(numba.TypingError):
         rg.compiled(lambda: object())()
     assert gc.isenabled()
+    assert numba.types.Function.get_call_type.__module__.startswith("numba")
     assert "ret" in numba.cfunc("int64(int64)")(doubled).inspect_llvm()
     assert type(numba.njit("int64(int64)")(doubled).overloads[numba.int64,].library) is JITCodeLibrary
 

@@ -14,6 +14,7 @@ from numba.core.typing import Signature
 
 from restless_gym.jit.cache import cache_on_disk
 from restless_gym.jit.linking import linking_late
+from restless_gym.jit.operators import remembering_operators
 from restless_gym.waiting import waiting
 
 
@@ -26,6 +27,7 @@ class _Face(CPUDispatcher):
             waiting(doing),
             global_compiler_lock,
             linking_late(self.targetctx.codegen()),  # type: ignore[attr-defined]
+            remembering_operators(),
             _no_garbage_collection(),
         ):
             return super().compile(sig)
