@@ -68,11 +68,12 @@ def observe_lanes(lanes: Lanes, evidence: np.ndarray | None, first: int, last: i
 
 
 @inlined
-def advance_lane(lanes: Lanes, evidence: np.ndarray | None, lane: int, arm: int) -> float:
-    """Play `arm` and return the reward. A lane whose episode is over stays as it is."""
+def advance_lane(
+    lanes: Lanes, evidence: np.ndarray | None, lane: int, time: int, row: int, arm: int
+) -> float:
+    """Play `arm` and return the reward. `time` and `row` are the lane's own. One that has ended stays so."""
     arms, history = len(lanes.arms), max(len(lanes.history), 1)
     cursor = stretch(lanes.cursors, lane * (ORDER + arms), ORDER + arms)
-    time, row = cursor[TIME], cursor[ROW]
     if time == lanes.stop:
         return 0.0
     lane_size, column = lanes.block.shape[1] * arms, cursor[uint64(ORDER + arm)]
@@ -95,7 +96,8 @@ def advance_lane(lanes: Lanes, evidence: np.ndarray | None, lane: int, arm: int)
 @inlined
 def step_first(lanes: Lanes, arm: int, out: np.ndarray) -> float:
     """With no arm, at -1, it only observes, which saves a single env from compiling `observe_all`."""
-    reward = advance_lane(lanes, lanes.evidence, 0, arm) if arm >= 0 else 0.0
+    time, row = lanes.cursors[0, TIME], lanes.cursors[0, ROW]
+    reward = advance_lane(lanes, lanes.evidence, 0, time, row, arm) if arm >= 0 else 0.0
     observe_lanes(lanes, lanes.evidence, 0, 1, out[None])
     return reward
 
@@ -112,9 +114,14 @@ def step_all(lanes: Lanes, actions: np.ndarray, out: np.ndarray, rewards: np.nda
             return False
     # Reading a lane's memory just after writing it would stall, so a tile of lanes plays, then observes.
     for first in range(0, actions.size, _TILE):
-        last = min(first + _TILE, actions.size)
-        for lane in range(first, last):
-            rewards[uint64(lane)] = advance_lane(lanes, lanes.evidence, lane, actions[uint64(lane)])
+        lane, last = first, min(first + _TILE, actions.size)
+        while lane < last:
+            # Lanes of the same time have the same row, so a run of them need not wait for their own.
+            time, row = lanes.cursors[lane, TIME], lanes.cursors[lane, ROW]
+            while lane < last and lanes.cursors[uint64(lane), TIME] == time:
+                arm = actions[uint64(lane)]
+                rewards[uint64(lane)] = advance_lane(lanes, lanes.evidence, lane, time, row, arm)
+                lane += 1
         observe_lanes(lanes, lanes.evidence, first, last, out)
     return True
 

@@ -10,7 +10,7 @@ from restless_gym.jit.compiling import inlined
 from restless_gym.jit.intrinsics import prefetch
 from restless_gym.jit.memory import aligned_zeros
 from restless_gym.jit.noise import fill_normals
-from restless_gym.jit.vectors import HALF, WIDE, WIDTH, parted, peek, peek_where, poke_where, ramp
+from restless_gym.jit.vectors import HALF, WIDE, WIDTH, halved, peek, peek_where, poke_where, ramp
 from restless_gym.processes.base import Draws
 from restless_gym.processes.gaussian.fourier import PATHS, fold, plan, set_points, transform
 from restless_gym.processes.gaussian.kernel import Kernel, semivariance_of
@@ -65,6 +65,9 @@ class Circulant(PathSampler):
 
     def add(self, state: np.ndarray, draws: Draws, column: int, arms: np.ndarray, out: np.ndarray) -> None:
         _add_stored(state, column + draws.time * len(arms), arms, out)
+
+    def fill(self, state: np.ndarray, draws: Draws, out: np.ndarray) -> None:
+        _fill_stored(state, draws.time * out.shape[2], draws.means, out)
 
     @cached_property
     def _plan(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -133,7 +136,7 @@ def _draw_paths(
         while path < together:
             lane, arm = (first + path) // arms, (first + path) % arms
             count = min(arms - arm, together - path)
-            _store_paths(points, places, 2 * path, count, arms, horizon, state[lane, column + arm :])
+            _store_paths(points, places, path, count, arms, horizon, state[lane, column + arm :])
             path += count
 
 
@@ -146,7 +149,7 @@ def _store_paths(
     for time in range(0, horizon, 2):
         prefetch(out.ctypes.data + uint64(8 * arms * (time + _AHEAD)))
         prefetch(out.ctypes.data + uint64(8 * arms * (time + _AHEAD + 1)))
-        even, odd = parted(peek(points, places[uint64(time >> 1)] * WIDTH + first, WIDE))
+        even, odd = halved(peek(points, places[uint64(time >> 1)] * WIDTH + first, WIDE))
         poke_where(out, time * arms, inside, even)
         if time + 1 < horizon:
             poke_where(out, (time + 1) * arms, inside, odd)
@@ -155,14 +158,18 @@ def _store_paths(
 @inlined
 def _add_stored(state: np.ndarray, first: int, arms: np.ndarray, out: np.ndarray) -> None:
     for lane in range(len(state)):
-        if arms.size == out.shape[2]:
-            for at in range(0, out[lane].size, WIDTH):
+        for step in range(out.shape[1]):
+            for path in range(arms.size):
+                out[lane, step, uint64(arms[path])] += state[lane, uint64(first + step * arms.size + path)]
+
+
+@inlined
+def _fill_stored(state: np.ndarray, first: int, means: np.ndarray, out: np.ndarray) -> None:
+    lanes, steps, arms = out.shape
+    for lane in range(lanes):
+        for arm in range(0, arms, len(HALF)):
+            inside = ramp(HALF) < arms - arm
+            mean = peek_where(means[lane], arm, inside)
+            for at in range(arm, steps * arms, arms):
                 prefetch(state.ctypes.data + uint64(state.strides[0] * (lane + 1) + 8 * (first + at)))
-                prefetch(state.ctypes.data + uint64(state.strides[0] * (lane + 1) + 8 * (first + at) + 64))
-                inside = ramp(WIDE) < out[lane].size - at
-                total = peek_where(out[lane], at, inside) + peek_where(state[lane], first + at, inside)
-                poke_where(out[lane], at, inside, total)
-        else:
-            for step in range(out.shape[1]):
-                for path in range(arms.size):
-                    out[lane, step, arms[path]] += state[lane, first + step * arms.size + path]
+                poke_where(out[lane], at, inside, mean + peek_where(state[lane], first + at, inside))

@@ -1,8 +1,8 @@
 """The inverse real FFT of several random spectra side by side.
 
 NumPy's takes one row at a time, which leaves most of each register idle.
-Here a *point* is a vector with one complex number of each path, real part first. No path's result depends on
-those beside it.
+Here a *point* is a vector with one complex number of each path: the real parts, and then the imaginary ones.
+No path's result depends on those beside it.
 """
 
 from collections.abc import Iterator
@@ -13,16 +13,18 @@ from numpy import float64, uint64
 
 from restless_gym.jit.compiling import inlined
 from restless_gym.jit.vectors import (
+    HALF,
     WIDE,
     WIDTH,
     converted,
+    halved,
     interleaved,
+    joined,
     multiply_add,
     peek,
     poke,
     ramp,
-    same_bits,
-    swapped,
+    spread,
 )
 
 PATHS = WIDTH // 2
@@ -60,19 +62,20 @@ def _passes(radices: list[int], first: int, size: int, pace: int) -> Iterator[tu
 
 
 @inlined
-def _times_i(point: Any, size: float) -> Any:
-    return swapped(point) * (converted((ramp(WIDE) & 1) * 2 - 1, float64) * size)
+def _plus_i(point: Any, size: float, other: Any) -> Any:
+    """point + i size other"""
+    real, imaginary = halved(other)
+    return multiply_add(joined(imaginary, real), joined(spread(-size, HALF), spread(size, HALF)), point)
 
 
 @inlined
 def _turned(point: Any, roots: np.ndarray, root: int) -> Any:
-    return multiply_add(point, roots[uint64(root), 0], _times_i(point, roots[uint64(root), 1]))
+    return _plus_i(point * roots[uint64(root), 0], roots[uint64(root), 1], point)
 
 
 @inlined
 def _woven(normals: np.ndarray, path: int, at: int) -> Any:
-    first, second = peek(normals[path], at, WIDE), peek(normals[path + 4], at, WIDE)
-    return interleaved(same_bits(first, uint64), same_bits(second, uint64))
+    return interleaved(peek(normals[path], at, WIDE), peek(normals[path + 4], at, WIDE))
 
 
 @inlined
@@ -81,7 +84,7 @@ def set_points(normals: np.ndarray, points: np.ndarray) -> None:
     for point in range(0, len(points), PATHS):
         even = interleaved(_woven(normals, 0, 2 * point), _woven(normals, 2, 2 * point))
         odd = interleaved(_woven(normals, 1, 2 * point), _woven(normals, 3, 2 * point))
-        poke(points, point * WIDTH, same_bits(interleaved(even, odd), np.float32))
+        poke(points, point * WIDTH, interleaved(even, odd))
 
 
 @inlined
@@ -90,7 +93,7 @@ def fold(points: np.ndarray, amplitudes: np.ndarray, roots: np.ndarray) -> None:
 
     Its real parts are the even times, and its imaginary parts the odd ones.
     """
-    half, imaginary = len(amplitudes) - 1, converted(ramp(WIDE) & 1, float64)
+    half, imaginary = len(amplitudes) - 1, converted(ramp(WIDE) >= PATHS, float64)
     conjugate = 1 - 2 * imaginary
     for low in range(half // 2 + 1):
         high = half - low
@@ -98,7 +101,7 @@ def fold(points: np.ndarray, amplitudes: np.ndarray, roots: np.ndarray) -> None:
         b = amplitudes[uint64(high)] * peek(points, high * WIDTH, WIDE) * conjugate
         if low == 0:
             a, b = a * (1 - imaginary), b * (1 - imaginary)
-        odd = multiply_add(b - a, roots[uint64(low), 1], _times_i(a - b, roots[uint64(low), 0]))
+        odd = _plus_i((b - a) * roots[uint64(low), 1], roots[uint64(low), 0], a - b)
         poke(points, low * WIDTH, a + b + odd)
         poke(points, high * WIDTH, (a + b - odd) * conjugate)
 
@@ -118,26 +121,22 @@ def transform(points: np.ndarray, passes: np.ndarray, roots: np.ndarray) -> None
                     a, b = a + b, a - b
                 elif radix == 3:
                     c = peek(points, at + 2 * gap, WIDE)
-                    real, turned = multiply_add(b + c, -0.5, a), _times_i(b - c, _SIN_60)
-                    a, b, c = a + (b + c), real + turned, real - turned
+                    mid = multiply_add(b + c, -0.5, a)
+                    a, b, c = a + (b + c), _plus_i(mid, _SIN_60, b - c), _plus_i(mid, -_SIN_60, b - c)
                 elif radix == 4:
                     c, d = peek(points, at + 2 * gap, WIDE), peek(points, at + 3 * gap, WIDE)
-                    turned = _times_i(b - d, 1.0)
-                    a, b, c, d = (a + c) + (b + d), (a - c) + turned, (a + c) - (b + d), (a - c) - turned
+                    ahead, behind = _plus_i(a - c, 1.0, b - d), _plus_i(a - c, -1.0, b - d)
+                    a, b, c, d = (a + c) + (b + d), ahead, (a + c) - (b + d), behind
                 else:
                     c, d = peek(points, at + 2 * gap, WIDE), peek(points, at + 3 * gap, WIDE)
                     e = peek(points, at + 4 * gap, WIDE)
                     near = multiply_add(b + e, _COS_72, multiply_add(c + d, _COS_144, a))
                     far = multiply_add(b + e, _COS_144, multiply_add(c + d, _COS_72, a))
-                    turned = _times_i(multiply_add(c - d, _SIN_144 / _SIN_72, b - e), _SIN_72)
-                    other = _times_i(multiply_add(c - d, -_SIN_72 / _SIN_144, b - e), _SIN_144)
-                    a, b, c, d, e = (
-                        a + (b + e) + (c + d),
-                        near + turned,
-                        far + other,
-                        far - other,
-                        near - turned,
-                    )
+                    near_side = multiply_add(c - d, _SIN_144 / _SIN_72, b - e)
+                    far_side = multiply_add(c - d, -_SIN_72 / _SIN_144, b - e)
+                    a = a + (b + e) + (c + d)
+                    b, e = _plus_i(near, _SIN_72, near_side), _plus_i(near, -_SIN_72, near_side)
+                    c, d = _plus_i(far, _SIN_144, far_side), _plus_i(far, -_SIN_144, far_side)
                 poke(points, at, a)
                 poke(points, at + gap, _turned(b, roots, root) if root else b)
                 if radix > 2:

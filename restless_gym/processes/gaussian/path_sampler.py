@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
+from restless_gym.jit.compiling import inlined
+from restless_gym.jit.vectors import HALF, peek_where, poke_where, ramp
 from restless_gym.processes.base import Draws
 
 
@@ -22,3 +24,19 @@ class PathSampler(ABC):
     @abstractmethod
     def add(self, state: np.ndarray, draws: Draws, column: int, arms: np.ndarray, out: np.ndarray) -> None:
         """Add the paths' next steps to `out[:, :, arms]`."""
+
+    def fill(self, state: np.ndarray, draws: Draws, out: np.ndarray) -> None:
+        """Write the next pay-offs, where these paths are the whole state and serve every arm."""
+        fill_means(draws.means, out)
+        self.add(state, draws, 0, np.arange(out.shape[2]), out)
+
+
+@inlined
+def fill_means(means: np.ndarray, out: np.ndarray) -> None:
+    lanes, steps, arms = out.shape
+    for lane in range(lanes):
+        for arm in range(0, arms, len(HALF)):
+            inside = ramp(HALF) < arms - arm
+            mean = peek_where(means[lane], arm, inside)
+            for at in range(arm, steps * arms, arms):
+                poke_where(out[lane], at, inside, mean)

@@ -8,14 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from restless_gym.errors import InputError
-from restless_gym.jit.compiling import inlined
-from restless_gym.jit.vectors import HALF, peek_where, poke_where, ramp
 from restless_gym.limits import check_memory
 from restless_gym.processes.base import Draws
 from restless_gym.processes.gaussian.blocks import Block, white_noise
 from restless_gym.processes.gaussian.kernel import Kernel
 from restless_gym.processes.gaussian.method import method_for
-from restless_gym.processes.gaussian.path_sampler import PathSampler
+from restless_gym.processes.gaussian.path_sampler import PathSampler, fill_means
 from restless_gym.processes.gaussian.recursion import Recursion
 
 _WHITE = white_noise(1.0)
@@ -93,8 +91,11 @@ class Sampler:
         return state
 
     def fill(self, state: np.ndarray, draws: Draws, out: np.ndarray) -> None:
+        if not self.recursions and len(self.paths) == 1:
+            self.paths[0][0].fill(state, draws, out)
+            return
         if not self.recursions:
-            _fill_means(draws.means, out)
+            fill_means(draws.means, out)
         for recursion, column in self.recursions:
             recursion.advance(state, draws, column, out, fresh=column == 0)
         for sampler, arms, column in self.paths:
@@ -107,14 +108,3 @@ sampler_for = lru_cache(maxsize=32)(Sampler)
 def _layer_of(blocks: tuple[Block, ...]) -> _Layer:
     fields = ((block.order, block.rate, block.variance, block is _WHITE) for block in blocks)
     return _Layer(*map(np.array, zip(*fields, strict=True)))
-
-
-@inlined
-def _fill_means(means: np.ndarray, out: np.ndarray) -> None:
-    lanes, steps, arms = out.shape
-    for lane in range(lanes):
-        for arm in range(0, arms, len(HALF)):
-            inside = ramp(HALF) < arms - arm
-            mean = peek_where(means[lane], arm, inside)
-            for at in range(arm, steps * arms, arms):
-                poke_where(out[lane], at, inside, mean)
