@@ -7,19 +7,12 @@ from numpy import int64, uint32, uint64
 
 from restless_gym.jit.compiling import compiled, inlined
 from restless_gym.jit.noise import TIES_CHANNEL, draw_below
-from restless_gym.jit.scanning import as_bits, bits_of, greatest_of, least_of, load, on_stack, ones_in, store
+from restless_gym.jit.scanning import as_bits, bits_of, greatest_of, load, on_stack, ones_in, places_in, store
 from restless_gym.jit.step_noise import WORDS, step_words
-from restless_gym.jit.vectors import WIDE, WIDTH, converted, peek, ramp, same_bits, spread, where
+from restless_gym.jit.vectors import WIDE, WIDTH, converted, peek, poke, ramp, same_bits, spread, where
 
-_INTERPOLATIONS = 8
-#: [low or high byte of a mask, its value, :]: the places whose bits are set, and then zeros.
-_SET_PLACES = np.array(
-    [
-        [([first + bit for bit in range(8) if byte >> bit & 1] + [0] * WIDTH)[:WIDTH] for byte in range(256)]
-        for first in (0, 8)
-    ],
-    np.uint8,
-)
+_INTERPOLATIONS, _GUESSES, _STRIDE = 8, 6, 64
+_LONG = (0,) * _STRIDE
 
 
 @inlined
@@ -41,76 +34,106 @@ def argmax(values: np.ndarray, noise: np.ndarray) -> int:
 
 @compiled
 def cutoff_of(values: np.ndarray, wanted: int) -> tuple[float, int, int]:
-    """The `wanted`-th highest value, and two counts: of that many equal to it, this many are wanted.
-
-    Where all of those are wanted, the counts are merely equal. They are 0 if a value is NaN.
+    """A number that parts the `wanted` highest values from the rest, how many equal it, and how many of
+    those are wanted. The counts are -1 if a value is NaN.
     """
     return _cutoff_from(values, wanted, values[0])
 
 
 @inlined
 def _cutoff_from(values: np.ndarray, wanted: int, guess: float) -> tuple[float, int, int]:
-    """`cutoff_of`, which a good `guess` makes quicker. Each pass counts the values around a pivot.
+    """`cutoff_of`, which a good `guess` makes quicker.
 
-    After a few interpolations the pivots halve the range's bits, so no values need more than 80 passes.
+    Each pass counts the values above a pivot. The next is interpolated, or is the neighbouring value. If
+    that is slow, pivots halve the range's bits, so that no values need more than about 140 passes.
     """
-    low, high, ordered = _range_of(values)
-    if not ordered:
-        return np.nan, 0, 0
-    pivot = values.dtype.type(guess if guess == guess else 0.0)
     if values.size <= WIDTH:
-        pivot = _cutoff_of_few(values, wanted)
+        return _cutoff_of_few(values, wanted)
+    kind, whole = values.dtype.type, values[: values.size & -_STRIDE]
+    rest = load(values, whole.size, spread(kind(np.nan), _LONG))
+    if _counts(whole, rest, kind(-np.inf))[1] < values.size:
+        return np.nan, -1, -1
+    pivot = kind(guess if guess == guess else 0.0)
     # The cutoff is from `low` to `high`. These count the values above that range, and those not below it.
-    over, within, passes = 0, values.size, 0
+    low, high, over, within, passes = kind(-np.inf), kind(np.inf), 0, values.size, 0
     while True:
-        above, reaching, higher, lower = _around(values, pivot)
-        if above == wanted:
-            return higher, 1, 1
-        if above < wanted <= reaching:
+        above, reaching = _counts(whole, rest, pivot)
+        if above <= wanted <= reaching:
             return pivot, reaching - above, wanted - above
         rises = above > wanted
-        low, within = (higher, above) if rises else (low, within)
-        high, over = (high, over) if rises else (lower, reaching)
-        following = high - (high - low) * ((wanted - over - 1) / max(within - over - 1, 1))
-        if passes == 0 and reaching - above > 1:  # Among few distinct values, a neighbour is likeliest.
-            following = low if rises else high
-        elif passes >= _INTERPOLATIONS or not low <= following <= high:
-            following = min(max(_halfway_in_bits(low, high), low), high)
-        pivot, passes = values.dtype.type(following), passes + 1
+        sign, stalled = kind(2 * rises - 1), (above == within) | (reaching == over)
+        nearby = (
+            stalled | (above == wanted + 1) | (reaching == wanted - 1) | (reaching - above > 1 + passes**2)
+        )
+        low, within = (pivot, above) if rises else (low, within)
+        high, over = (high, over) if rises else (pivot, reaching)
+        if stalled or (nearby and passes < _INTERPOLATIONS):
+            pivot = -sign * _highest(whole, rest, -sign, -sign * pivot)
+        else:
+            bottom, top = low, high
+            if high - low == np.inf:
+                pivot = sign * _highest(whole, rest, sign, kind(np.inf))
+                bottom, top = (low, pivot) if rises else (pivot, high)
+            pivot = top - (top - bottom) * (kind(wanted - over) / kind(within - over))
+            if passes >= _INTERPOLATIONS or not low <= pivot <= high:
+                pivot = kind(_halfway_in_bits(low, high))
+        passes += 1
 
 
 @inlined
-def _range_of(values: np.ndarray) -> tuple[Any, Any, bool]:
-    """The least and the greatest value, and whether none is NaN."""
-    least = greatest = spread(values[0], WIDE)
-    ordered = least == least
-    for first in range(0, values.size, WIDTH):
-        some = load(values, first, values[0])
-        least, greatest = where(some < least, some, least), where(some > greatest, some, greatest)
-        ordered = ordered & (some == some)
-    return least_of(least), greatest_of(greatest), ones_in(bits_of(ordered)) == WIDTH
+def guess_cutoffs(rows: np.ndarray, size: int, wanted: int, start: float, guesses: np.ndarray) -> None:
+    """Guesses at the cutoffs of a vector of rows, which lie one after another.
+
+    A short row's search mostly waits for its own counts and branches. Side by side, rows wait together.
+    """
+    kind, cut = rows.dtype.type, size & -_STRIDE
+    nothing, counts = spread(kind(np.nan), _LONG), on_stack(np.int32, WIDE)
+    rest = load(rows[:size], cut, nothing)
+    low = spread(-_highest(rows[:cut], rest, kind(-1), kind(np.inf)), WIDE)
+    high = spread(_highest(rows[:cut], rest, kind(1), kind(np.inf)), WIDE)
+    over, within, pivots = spread(kind(0), WIDE), spread(kind(size), WIDE), spread(kind(start), WIDE)
+    for _ in range(_GUESSES):
+        poke(guesses, 0, pivots)
+        for row in range(WIDTH):
+            own = rows[row * size :]
+            counts[row] = _counts(own[:cut], load(own[:size], cut, nothing), kind(guesses[row]))[0]
+        above = converted(peek(counts, 0, WIDE), rows.dtype.type)
+        low, within = where(above > wanted, pivots, low), where(above > wanted, above, within)
+        high, over = where(above < wanted, pivots, high), where(above < wanted, above, over)
+        pivots = where(above == wanted, pivots, high - (high - low) * ((wanted - over) / (within - over)))
+    poke(guesses, 0, pivots)
 
 
 @inlined
-def _cutoff_of_few(values: np.ndarray, wanted: int) -> Any:
-    some, reaching = load(values, 0, -np.inf), spread(np.int32(0), WIDE)
+def _cutoff_of_few(values: np.ndarray, wanted: int) -> tuple[float, int, int]:
+    some, reaching = load(values, 0, np.nan), spread(np.int32(0), WIDE)
     for value in values:
         reaching = where(value >= some, reaching + 1, reaching)
-    return greatest_of(where(reaching < wanted, -np.inf, some))
+    cutoff = greatest_of(where(reaching < wanted, -np.inf, some))
+    if ones_in(bits_of(some == some)) < values.size:
+        return np.nan, -1, -1
+    return cutoff, ones_in(bits_of(some == cutoff)), wanted - ones_in(bits_of(some > cutoff))
 
 
 @inlined
-def _around(values: np.ndarray, pivot: Any) -> tuple[int, int, Any, Any]:
-    """How many values are above the pivot, how many are not below it, and its neighbour on each side."""
-    higher, lower = spread(values.dtype.type(np.inf), WIDE), spread(values.dtype.type(-np.inf), WIDE)
-    above, reaching = 0, values.size
-    for first in range(0, values.size, WIDTH):
-        some = load(values, first, pivot)
-        over, under = some > pivot, some < pivot
-        above, reaching = above + ones_in(bits_of(over)), reaching - ones_in(bits_of(under))
-        higher = where(over, where(some < higher, some, higher), higher)
-        lower = where(under, where(some > lower, some, lower), lower)
-    return above, reaching, least_of(higher), greatest_of(lower)
+def _counts(whole: np.ndarray, rest: Any, pivot: Any) -> tuple[int, int]:
+    """How many values are above the pivot, and how many reach it. They are whole strides, and a vector."""
+    above, reaching = ones_in(bits_of(rest > pivot)), ones_in(bits_of(rest >= pivot))
+    for first in range(0, whole.size, _STRIDE):
+        some = peek(whole, first, _LONG)
+        above, reaching = above + ones_in(bits_of(some > pivot)), reaching + ones_in(bits_of(some >= pivot))
+    return above, reaching
+
+
+@inlined
+def _highest(whole: np.ndarray, rest: Any, sign: Any, limit: Any) -> Any:
+    """The highest of `sign` times the values that is below `limit`, or else minus infinity."""
+    highest, some, first = spread(whole.dtype.type(-np.inf), _LONG), rest * sign, 0
+    while True:
+        highest = where(some < limit, where(some > highest, some, highest), highest)
+        if first == whole.size:
+            return greatest_of(highest)
+        some, first = peek(whole, first, _LONG) * sign, first + _STRIDE
 
 
 @inlined
@@ -125,7 +148,7 @@ def _ordered(bits: Any) -> Any:
     return bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)
 
 
-@inlined
+@compiled
 def pick_highest(
     priorities: np.ndarray, key: np.ndarray, step: int, room: np.ndarray, arms: np.ndarray
 ) -> bool:
@@ -136,17 +159,26 @@ def pick_highest(
     their length, `arms` holds from one to that many, and all are contiguous. If a priority is NaN it picks
     none, and returns False.
     """
-    return mark_highest(priorities, key, step, room, arms, on_stack(np.uint8, WIDE)[:0])
+    return mark_highest(priorities, arms.size, key, step, room, arms, None)
 
 
-@compiled
+@inlined
 def mark_highest(
-    priorities: np.ndarray, key: np.ndarray, step: int, room: np.ndarray, arms: np.ndarray, marks: np.ndarray
+    priorities: np.ndarray,
+    budget: int,
+    key: np.ndarray,
+    step: int,
+    room: np.ndarray,
+    arms: np.ndarray,
+    marks: np.ndarray | None,
 ) -> bool:
-    """`pick_highest`, which also fills `marks`, unless that is empty, with 1 for an arm picked and else 0."""
+    """`pick_highest`, which is quicker if `arms` has a vector to spare.
+
+    `marks`, of whole vectors, gets 1 for an arm that is picked, and else 0.
+    """
     # The last call's cutoff is tried first. Any number will do there.
-    cutoff, tied, wanted = _cutoff_from(priorities, arms.size, room[0])
-    if not tied:
+    cutoff, tied, wanted = _cutoff_from(priorities, budget, room[0])
+    if tied < 0:
         return False
     lucky, picked, passed = as_bits(room), 0, 0
     if wanted < tied:
@@ -159,9 +191,9 @@ def mark_highest(
             coming = (lucky[word] >> bit) | (lucky[word + uint64(1)] << uint64(1) << (uint64(63) - bit))
             ranks = ones_in(((1 << ramp(WIDE)) - 1) & bits_of(equal))
             taken, passed = taken ^ (equal & ((coming >> ranks) & 1 == 0)), passed + ones_in(bits_of(equal))
-        if marks.size:
-            store(marks, first, taken)
-        store(arms, picked, converted(_places_in(bits_of(taken)), int64) + first)
+        if marks is not None:
+            poke(marks, first, taken)
+        store(arms, picked, places_in(taken) + first)
         picked += ones_in(bits_of(taken))
     room[0] = cutoff
     return True
@@ -185,13 +217,6 @@ def _draw_ranks(key: np.ndarray, step: int, count: int, wanted: int, bits: np.nd
         bits[word] ^= flip
 
 
-@inlined
-def _places_in(mask: int) -> Any:
-    """A vector that starts with the places whose bits are set."""
-    low, high = mask & 255, 256 + (mask >> 8)
-    return peek(_SET_PLACES, WIDTH * low, WIDE) | peek(_SET_PLACES, WIDTH * high - ones_in(low), WIDE)
-
-
 @compiled
 def grade(scores: np.ndarray, budget: int, priorities: np.ndarray) -> None:
     """Priorities that pick as `scores` do, even after clipping to [-1, 1] or rounding to float32.
@@ -199,5 +224,6 @@ def grade(scores: np.ndarray, budget: int, priorities: np.ndarray) -> None:
     They are 1 for an arm that is certain to be played, 0 for one in a tie for the last places, and -1.
     """
     cutoff, tied, wanted = cutoff_of(scores, budget)
+    at_cutoff = int(wanted == tied) - int(wanted == 0)
     for arm in range(scores.size):
-        priorities[arm] = -1 if scores[arm] < cutoff else scores[arm] > cutoff or tied == wanted
+        priorities[arm] = 1 if scores[arm] > cutoff else -1 if scores[arm] < cutoff else at_cutoff

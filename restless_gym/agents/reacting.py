@@ -6,18 +6,26 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import uint64
+from numpy import uint32
 
 from restless_gym.agents.pair import CompiledAgent
 from restless_gym.agents.picking import grade, mark_highest
 from restless_gym.agents.problem import Problem
 from restless_gym.checks import arm_numbers, real_array
 from restless_gym.errors import InputError, NotApplicableError
-from restless_gym.jit.compiling import specialised
+from restless_gym.jit.compiling import inlined, specialised
 from restless_gym.jit.noise import agent_noise
-from restless_gym.jit.scanning import read_only
-from restless_gym.jit.vectors import WIDE, WIDTH, peek, poke
-from restless_gym.processes.reactive.moves import Crowd, Moves, move_arms, new_crowd, note_step, pay_arms
+from restless_gym.jit.scanning import bits_of, load, ones_in, read_only
+from restless_gym.jit.vectors import WIDE, WIDTH, peek, poke, ramp, where
+from restless_gym.processes.reactive.moves import (
+    Crowd,
+    Moves,
+    move_arms,
+    new_crowd,
+    note_step,
+    pay_arms,
+    take,
+)
 
 
 class Reactor(NamedTuple):
@@ -30,6 +38,22 @@ class Reactor(NamedTuple):
     update: Callable[[Any, int, np.ndarray, np.ndarray, np.ndarray, np.ndarray], None] | None = None
 
 
+@inlined
+def _look_up(table: np.ndarray, t: int, noise: np.ndarray, states: np.ndarray, scores: np.ndarray) -> None:
+    """The states and the scores are the starts of arrays of whole vectors."""
+    start = load(table, 0, 0)
+    for first in range(0, scores.size, WIDTH):
+        places = peek(states, first, WIDE)
+        if len(table) > 1:
+            places = where(
+                ramp(WIDE) < scores.size - first, places + (ramp(WIDE) + first) * table.shape[1], places
+            )
+        poke(scores, first, take(table, start, places))
+
+
+_BY_TABLE = Reactor(_look_up)
+
+
 class _Room(NamedTuple):
     """An episode's working arrays, by arm."""
 
@@ -38,16 +62,17 @@ class _Room(NamedTuple):
     payoffs: np.ndarray
     scores: np.ndarray
     work: np.ndarray
-    arms: np.ndarray  # [place]
+    arms: np.ndarray  # [place], with a vector to spare
 
 
 class ReactingAgent(CompiledAgent):
     """A compiled agent for arms that react. A subclass sets `reactor` and writes `start_reacting`.
 
-    One that also has `pair` and `start` plays both kinds of arms.
+    One that gives each state a fixed priority needs no reactor. Its state is then `priorities[arm, state]`,
+    which has one row if the arms share it. One that also has `pair` and `start` plays both kinds of arms.
     """
 
-    reactor: Reactor
+    reactor: Reactor = _BY_TABLE
     #: None unless this episode's arms react.
     _episode: _Room | None = None
 
@@ -67,11 +92,14 @@ class ReactingAgent(CompiledAgent):
         self._problem, n_arms = problem, problem.n_arms
         states = self._checked_states(problem.start)
         self._state, self._noise, self._time = self.start_reacting(problem), agent_noise(key), 0
-        crowd, arms = new_crowd(n_arms), np.empty(problem.budget, np.int64)
+        if self.reactor is _BY_TABLE:
+            self._state = self._checked_table(self._state)
+        crowd, arms = new_crowd(n_arms), np.empty(problem.budget + WIDTH, np.int32)
         crowd.states[:n_arms] = states
-        self._episode = _Room(
-            crowd, crowd.states.copy(), np.zeros(n_arms), np.zeros(n_arms), np.zeros(n_arms), arms
-        )
+        scores = np.zeros(crowd.states.size, self._state.dtype if self.reactor is _BY_TABLE else float)[
+            :n_arms
+        ]
+        self._episode = _Room(crowd, crowd.states.copy(), np.zeros(n_arms), scores, np.zeros(n_arms), arms)
         return None
 
     def act(self, obs: Any = None) -> Any:
@@ -80,7 +108,7 @@ class ReactingAgent(CompiledAgent):
         self.reactor.score(self._state, self._time, self._noise, _seen(room.crowd.states, room), room.scores)
         if np.isnan(room.scores).any():
             raise self._nan_score(room.scores)
-        grade(room.scores, room.arms.size, priorities := np.empty(room.scores.size, np.float32))
+        grade(room.scores, room.arms.size - WIDTH, priorities := np.empty(room.scores.size, np.float32))
         return priorities
 
     def observe(self, arms: Any, payoffs: Any, states: Any = None) -> None:
@@ -88,7 +116,10 @@ class ReactingAgent(CompiledAgent):
         if (room := self._episode) is None:
             return CompiledAgent.observe(self, arms, payoffs)
         n_arms, following = room.scores.size, self._checked_states(states)
-        played, paid = arm_numbers(arms, n_arms, room.arms.size), real_array("arm_payoffs", payoffs, 1)
+        played, paid = (
+            arm_numbers(arms, n_arms, room.arms.size - WIDTH),
+            real_array("arm_payoffs", payoffs, 1),
+        )
         if paid.size != n_arms:
             raise InputError(
                 f'there are {paid.size:,} pay-offs; give info["arm_payoffs"], with all {n_arms:,} arms\''
@@ -111,14 +142,34 @@ class ReactingAgent(CompiledAgent):
             raise self._nan_score(self._episode.scores)
         self._time += len(played)
 
+    def _checked_table(self, priorities: Any) -> np.ndarray:
+        table, n_arms, n_states = np.asarray(priorities), self._problem.n_arms, self._problem.n_states
+        if table.shape not in ((1, n_states), (n_arms, n_states)) or table.dtype.kind not in "biuf":
+            raise InputError(
+                f"{type(self).__name__} has no reactor, so its start_reacting must return "
+                f"priorities[arm, state], as numbers of shape ({n_arms}, {n_states}) or (1, {n_states})"
+            )
+        table = np.ascontiguousarray(table, np.float64)
+        if table.size <= WIDTH:
+            _rank(table.ravel(), ranks := np.empty(table.shape, np.float32))
+            return ranks
+        return table
+
     def _checked_states(self, states: Any) -> np.ndarray:
         given, n_arms, last = np.asarray(states), self._problem.n_arms, (self._problem.n_states or 1) - 1
-        if given.shape != (n_arms,) or given.dtype.kind not in "iu" or given.min() < 0 or given.max() > last:
+        if given.shape != (n_arms,) or given.dtype.kind not in "iu" or given.astype(np.uint64).max() > last:
             raise InputError(
                 f"the states are {reprlib.repr(states)}; give an integer from 0 to {last:,} for each of "
                 f'the {n_arms:,} arms, as in info["states"]'
             )
         return given
+
+
+@inlined
+def _rank(values: np.ndarray, ranks: np.ndarray) -> None:
+    """Ranks pick as the values do, and a vector holds twice as many."""
+    for place, value in enumerate(values):
+        ranks.flat[place] = ones_in(bits_of(load(values, 0, np.nan) < value)) if value == value else np.nan
 
 
 def _seen(array: np.ndarray, room: _Room) -> np.ndarray:
@@ -162,15 +213,15 @@ def _play(
     states, actions = read_only(crowd.states[: scores.size]), read_only(crowd.actions[: scores.size])
     for step in range(len(played)):
         _score(state, time + step, noise, states, scores)
-        if not mark_highest(scores, noise, time + step, work, arms, crowd.actions):
+        if not mark_highest(scores, played.shape[1], noise, time + step, work, arms, crowd.actions):
             return False
         for first in range(0, before.size, WIDTH):
             poke(before, first, peek(crowd.states, first, WIDE))
         move_arms(moves, lane, order, noise, time + step, crowd)
         total = pay_arms(moves, lane, order, crowd.rows, payoffs)
         note_step(block[step], total, arms, payoffs, crowd.rows)
-        for place in range(arms.size):
-            played[step, place] = order[uint64(arms[place])]
+        for place in range(played.shape[1]):
+            played[step, place] = order[uint32(arms[place])]
         _update(state, time + step, read_only(before[: scores.size]), actions, read_only(payoffs), states)
     return True
 

@@ -58,7 +58,7 @@ class RestlessVectorEnv(VectorEnv):
         self._trail = trail_for(self.simulator, render_mode)
         self._seeds = np.zeros(self.num_envs, np.uint64)
         self._episodes = np.zeros(self.num_envs, np.int64)
-        self._falses = np.zeros(self.num_envs, bool)
+        self._falses, self._trues = np.zeros(self.num_envs, bool), np.ones(self.num_envs, bool)
         self._started = False
         self._ended = NO_LANES
 
@@ -111,7 +111,8 @@ class RestlessVectorEnv(VectorEnv):
             self._start(waiting)
             observations = self.simulator.observe()
         if self.scenario.budget:
-            info |= masked(self.simulator.info())
+            for name, values in self.simulator.info().items():
+                info[name], info["_" + name] = values, self._trues.copy()
         return observations, rewards, terminated, truncated, info
 
     def render(self) -> tuple[Any, ...] | None:
@@ -182,11 +183,10 @@ def _final_info(observations: np.ndarray, info: dict[str, np.ndarray], ended: np
     }
 
 
-def masked(entries: Mapping[str, np.ndarray], mask: np.ndarray | None = None) -> dict[str, np.ndarray]:
-    """Fresh arrays as a vector env's info: each with its mask, and 0 outside it. No mask means all envs."""
+def masked(entries: Mapping[str, np.ndarray], mask: np.ndarray) -> dict[str, np.ndarray]:
+    """Fresh arrays as a vector env's info: each with its mask, and 0 outside it."""
     info = {}
     for name, values in entries.items():
-        if mask is not None:
-            values[~mask] = 0
-        info[name], info["_" + name] = values, np.ones(len(values), bool) if mask is None else mask.copy()
+        values[~mask] = 0
+        info[name], info["_" + name] = values, mask.copy()
     return info

@@ -30,19 +30,22 @@ def _first(builder: Any, left: Any, count: int) -> Any:
 
 @intrinsic
 def load(context: Any, array: Any, at: Any, filler: Any) -> Any:
-    """`peek` at a wide vector, with `filler` in any places past the array's end."""
-    kind = Vector(array.dtype, WIDTH)
+    """`peek`, with `filler` in any places past the array's end. Unless that is a vector, it is wide."""
+    kind = Vector(array.dtype, filler.count if isinstance(filler, Vector) else WIDTH)
 
     def build(context: Any, builder: Any, source: Any, start: Any, rest: Any) -> Any:
         vector = context.get_value_type(kind)
         pointer, left = _located(context, builder, array, source, start, vector)
         result = cgutils.alloca_once(builder, vector)
-        with builder.if_else(builder.icmp_signed(">=", left, left.type(WIDTH)), likely=True) as (whole, part):
+        with builder.if_else(builder.icmp_signed(">=", left, left.type(kind.count)), likely=True) as (
+            whole,
+            part,
+        ):
             with whole:
                 builder.store(builder.load(pointer, align=1), result)
             with part:
                 rest, name = _converted(context, builder, rest, filler, kind), _suffix(vector)
-                arguments = pointer, _WORD(1), _first(builder, left, WIDTH), rest
+                arguments = pointer, _WORD(1), _first(builder, left, kind.count), rest
                 builder.store(_call(builder, f"llvm.masked.load.{name}.p0", vector, *arguments), result)
         return builder.load(result)
 
@@ -78,6 +81,35 @@ def bits_of(context: Any, mask: Any) -> Any:
     return _operation(types.int64, (mask,), build)
 
 
+#: [low or high byte of a mask, its value, :]: the places whose bits are set, and then zeros.
+_SET_PLACES = b"".join(
+    bytes(first + bit for bit in range(8) if byte >> bit & 1).ljust(WIDTH, b"\0")
+    for first in (0, 8)
+    for byte in range(256)
+)
+
+
+@intrinsic
+def places_in(context: Any, mask: Any) -> Any:
+    """An int32 vector that starts with the places at which a wide mask is true."""
+
+    def build(context: Any, builder: Any, value: Any) -> Any:
+        words, row = ir.VectorType(_WORD, WIDTH), ir.VectorType(ir.IntType(8), WIDTH)
+        if REGISTER_BYTES == 64:
+            name = "llvm.x86.avx512.mask.compress.v16i32"
+            return _call(builder, name, words, words(list(range(WIDTH))), words(None), value)
+        table = context.insert_const_bytes(builder.module, _SET_PLACES, "set_places")
+        bits = builder.zext(builder.bitcast(value, ir.IntType(WIDTH)), _WORD)
+        low, high = builder.and_(bits, _WORD(255)), builder.add(builder.lshr(bits, _WORD(8)), _WORD(256))
+        first, second = (builder.mul(byte, _WORD(WIDTH)) for byte in (low, high))
+        # Read early, the second row starts with as many zeros as the first has places.
+        second = builder.sub(second, _call(builder, "llvm.ctpop.i32", _WORD, low))
+        pointers = (builder.bitcast(builder.gep(table, [at]), row.as_pointer()) for at in (first, second))
+        return builder.zext(builder.or_(*(builder.load(pointer, align=1) for pointer in pointers)), words)
+
+    return _operation(Vector(types.int32, WIDTH), (mask,), build)
+
+
 @intrinsic
 def ones_in(context: Any, integers: Any) -> Any:
     """How many bits are set in an integer, or in each of a vector's."""
@@ -86,6 +118,16 @@ def ones_in(context: Any, integers: Any) -> Any:
         return _call(builder, f"llvm.ctpop.{_suffix(value.type)}", value.type, value)
 
     return _operation(integers, (integers,), build)
+
+
+@intrinsic
+def fenced(context: Any, floats: Any) -> Any:
+    """The same vector, past which the compiler does not look."""
+
+    def build(context: Any, builder: Any, value: Any) -> Any:
+        return _call(builder, f"llvm.arithmetic.fence.{_suffix(value.type)}", value.type, value)
+
+    return _operation(floats, (floats,), build)
 
 
 def _folded(vector: Any, join: Callable[[Any, Any, Any], Any]) -> tuple[Any, Any]:
@@ -100,11 +142,6 @@ def _folded(vector: Any, join: Callable[[Any, Any, Any], Any]) -> tuple[Any, Any
 @intrinsic
 def sum_of(context: Any, floats: Any) -> Any:
     return _folded(floats, lambda builder, a, b: builder.fadd(a, b))
-
-
-@intrinsic
-def least_of(context: Any, floats: Any) -> Any:
-    return _folded(floats, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 
 
 @intrinsic
@@ -142,6 +179,22 @@ def look_up(context: Any, table: Any, places: Any) -> Any:
         return builder.bitcast(_shuffled(builder, found[0], woven, found[-1]), values.type)
 
     return _operation(table, (table, places), build)
+
+
+@intrinsic
+def gather(context: Any, array: Any, places: Any) -> Any:
+    """`array.flat[places]`, for a vector of places that lie within the array."""
+    kind = Vector(array.dtype, places.count)
+
+    def build(context: Any, builder: Any, source: Any, at: Any) -> Any:
+        vector, data = context.get_value_type(kind), context.make_array(array)(context, builder, source).data
+        pointers, everywhere = builder.gep(data, [_WORD(0)]), ir.VectorType(ir.IntType(1), kind.count)(1)
+        # llvmlite does not know that a vector of places gives a vector of pointers.
+        pointers.indices, pointers.type = [at], ir.VectorType(data.type, kind.count)
+        name = f"llvm.masked.gather.{_suffix(vector)}.v{kind.count}p0"
+        return _call(builder, name, vector, pointers, _WORD(1), everywhere, vector(ir.Undefined))
+
+    return _operation(kind, (array, places), build)
 
 
 def _array_at(context: Any, builder: Any, kind: Any, pointer: Any, count: Any) -> Any:

@@ -23,25 +23,28 @@ def check_bounds(scenario: Scenario) -> None:
 def bounds_of(scenario: Scenario, keys: np.ndarray, states: np.ndarray, uniform: bool = False) -> np.ndarray:
     """The Lagrangian bound from each episode's first `states`, and if asked uniform play's total, as rows.
 
-    Every agent meets the same episodes, so the scenario keeps them.
+    Every agent meets the same episodes, so the scenario keeps those of unlike arms, which are slow to find.
     """
-    known, law, values = scenario.known_values, scenario.reacting, np.empty((len(keys), 1 + uniform))
+    known, law, n_states = scenario.known_values, scenario.reacting, scenario.reacting.arms.n_states
+    if law.alike:
+        cells = states + n_states * np.arange(len(keys))[:, None]
+        counts = np.bincount(cells.ravel(), minlength=len(keys) * n_states).reshape(-1, 1, n_states)
+        return _values_of(scenario, law.arms, counts, uniform)
     if len(known) > _MOST_KEPT:
         known.clear()
+    values = np.empty((1 + uniform, len(keys)))
     for lane, (key, start) in enumerate(zip(keys, states, strict=True)):
-        summary = np.bincount(start, minlength=law.arms.n_states) if law.alike else start
-        name = hashlib.blake2b(summary.tobytes() + law.drawn_by(key), digest_size=16).digest(), uniform
+        name = hashlib.blake2b(start.tobytes() + law.drawn_by(key), digest_size=16).digest(), uniform
         if name not in known:
-            induction = _induction(law.law_of(key).arms, scenario.horizon)
-            counts = summary[None] if law.alike else start[:, None] == np.arange(law.arms.n_states)
-            wanted = (induction.bound, induction.uniform)[: 1 + uniform]
-            known[name] = [value(counts.astype(np.float64), scenario.played) for value in wanted]
-        values[lane] = known[name]
-    return values.T
+            counts = start[None, :, None] == np.arange(n_states)
+            known[name] = _values_of(scenario, law.law_of(key).arms, counts, uniform)[:, 0].tolist()
+        values[:, lane] = known[name]
+    return values
 
 
-def _induction(arms: Arms, horizon: int) -> Induction:
-    induction = _INDUCTIONS.get(arms)
-    if induction is None or induction.model.horizon != horizon:
-        induction = _INDUCTIONS[arms] = induction_for(arms, horizon)
-    return induction
+def _values_of(scenario: Scenario, arms: Arms, counts: np.ndarray, uniform: bool) -> np.ndarray:
+    induction, starts = _INDUCTIONS.get(arms), counts.astype(np.float64)
+    if induction is None or induction.model.horizon != scenario.horizon:
+        induction = _INDUCTIONS[arms] = induction_for(arms, scenario.horizon)
+    wanted = (induction.bounds, induction.uniform)[: 1 + uniform]
+    return np.array([values(starts, scenario.played) for values in wanted])

@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from restless_gym.agents.picking import guess_cutoffs
 from restless_gym.errors import InputError
 from restless_gym.jit.compiling import for_types_of, inlined
-from restless_gym.jit.scanning import bits_of, load
-from restless_gym.jit.vectors import WIDE, WIDTH, spread
+from restless_gym.jit.vectors import WIDTH
 from restless_gym.simulator.batch import NO_LANES, TIME, Simulator
 from restless_gym.simulator.episodes import Episodes
 from restless_gym.simulator.spaces import Priorities
 
 Report = dict[str, np.ndarray]
+_LONGEST_GUESSED = 512
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 
 
@@ -26,18 +27,26 @@ class ByPriority(Simulator):
     Those are flat, lane after lane, so that a single env and a vector env share the machine code.
     """
 
-    #: [lane, place]: the latest step's arms, in rising order. Before any step they are -1.
-    arms: np.ndarray
+    #: [lane, place], with a vector to spare for `mark_highest`.
+    _picks: np.ndarray
     #: The latest step's report, until someone takes it.
     _report: Report | None = None
 
     def _priority_space(self) -> Priorities:
-        self.arms, self._reward = np.full((self.n_lanes, self.scenario.played), -1), np.empty(1)
+        self._picks, self._reward = (
+            np.full((self.n_lanes, self.scenario.played + WIDTH), -1, np.int32),
+            np.empty(1),
+        )
         self._arm_shape = (self.scenario.n_arms,)
         return Priorities(self.scenario.n_arms, self.scenario.played)
 
     def _begin(self, which: np.ndarray, episodes: Episodes, first: int) -> None:
-        self.arms[which], self._report = -1, None
+        self._picks[which], self._report = -1, None
+
+    @property
+    def arms(self) -> np.ndarray:
+        """The latest step's arms as [lane, place], in rising order. Before any step they are -1."""
+        return self._picks[:, :-WIDTH]
 
     @abstractmethod
     def _fresh_arrays(self) -> tuple[np.ndarray, Report]:
@@ -123,12 +132,23 @@ class ByPriority(Simulator):
 @inlined
 def first_nan(priorities: np.ndarray, cursors: np.ndarray, stop: int) -> int:
     """The first running lane that has a NaN among its priorities, or -1."""
-    ordered = spread(True, WIDE)
-    for first in range(0, priorities.size, WIDTH):
-        some = load(priorities, first, 0.0)
-        ordered = ordered & (some == some)
-    for place in range(priorities.size if bits_of(ordered) + 1 < 1 << WIDTH else 0):
+    found = False
+    for place in range(priorities.size):  # With no early exit, this loop is vectorised.
+        found |= np.isnan(priorities[place])
+    for place in range(priorities.size if found else 0):
         lane = place * len(cursors) // priorities.size
         if np.isnan(priorities[place]) and cursors[lane, TIME] < stop:
             return lane
     return -1
+
+
+@inlined
+def prepare_pick(
+    priorities: np.ndarray, lane: int, budget: int, guesses: np.ndarray, room: np.ndarray
+) -> None:
+    """Leave in `room` a guess at the lane's cutoff. For a long row, the last lane's is good enough."""
+    size, first = room.size, lane - lane % WIDTH
+    if WIDTH < size <= _LONGEST_GUESSED and (first + WIDTH) * size <= priorities.size:
+        if lane == first:
+            guess_cutoffs(priorities[first * size :], size, budget, room[0], guesses)
+        room[0] = guesses[lane - first]

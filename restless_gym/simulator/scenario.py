@@ -1,6 +1,5 @@
 """All that fixes the episodes of one env."""
 
-import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -108,9 +107,9 @@ class Scenario:
         return problem.known_to(knows)
 
     def _reacting_problem(self, knows: str, key: np.ndarray, order: np.ndarray, means: np.ndarray) -> Problem:
-        law, problem = self.reacting, copy.copy(self._bare_problem)
+        law, problem = self.reacting, object.__new__(Problem)
         start = law.starts(key[None])[0].take(order)
-        vars(problem).update(n_states=law.arms.n_states, start=start)
+        vars(problem).update(vars(self._bare_problem), n_states=law.arms.n_states, start=start)
         if one_of("knows", knows, KNOWLEDGE) == "model":
             vars(problem).update(process=law.law_of(key).dealt(order, means))
         return problem

@@ -7,15 +7,17 @@ import numpy as np
 from gymnasium.spaces import Space
 from numpy import uint64
 
-from restless_gym.agents.picking import pick_highest
+from restless_gym.agents.picking import mark_highest
 from restless_gym.jit.compiling import inlined
+from restless_gym.jit.scanning import on_stack
+from restless_gym.jit.vectors import WIDE
 from restless_gym.simulator.batch import ORDER, ROW, TIME
 from restless_gym.simulator.episodes import Episodes
 from restless_gym.simulator.evidence.record import end_step, note_payoff
 from restless_gym.simulator.measures import TOP_MEAN, enter_several, rank_leads, top_sums
 from restless_gym.simulator.observations import observation_space, remember
 from restless_gym.simulator.one_arm import OneArmSimulator
-from restless_gym.simulator.priorities import ByPriority, Report, first_nan
+from restless_gym.simulator.priorities import ByPriority, Report, first_nan, prepare_pick
 from restless_gym.simulator.scorecard import OneArmScorecard, next_mark, note_mark
 from restless_gym.simulator.stepping import Lanes, observe_all
 
@@ -47,10 +49,10 @@ class SeveralArmsSimulator(ByPriority, OneArmSimulator):
     @property
     def _code(self) -> tuple[Callable[..., int], tuple[Any, ...]]:
         room = np.empty(self.scenario.played, np.int64), np.zeros((2, self.scenario.n_arms))
-        return _play_all, _Parts(self.arms, self._payoffs, self.keys, *room)
+        return _play_all, _Parts(self._picks, self._payoffs, self.keys, *room)
 
     def _fresh_arrays(self) -> tuple[np.ndarray, Report]:
-        played, seen = self.arms.size, np.empty(self.n_lanes * self._shape[0], np.float32)
+        played, seen = self._payoffs.size, np.empty(self.n_lanes * self._shape[0], np.float32)
         return seen, {"arms": np.empty(played, np.int64), "payoffs": np.empty(played)}
 
     def feedback(self) -> tuple[np.ndarray, ...]:
@@ -70,8 +72,9 @@ def _play_all(
     faulty = first_nan(priorities, lanes.cursors, lanes.stop)
     if faulty >= 0:
         return faulty
-    n_arms, budget = len(lanes.arms), len(parts.columns)
+    n_arms, budget, guesses = len(lanes.arms), len(parts.columns), on_stack(np.float64, WIDE)
     for lane in range(len(rewards)):
+        prepare_pick(priorities, lane, budget, guesses, parts.room[0])
         plays = priorities.size > 0 and lanes.cursors[lane, TIME] < lanes.stop
         own = priorities[lane * n_arms : (lane + 1) * n_arms]
         rewards[lane] = _play_lane(lanes, lanes.evidence, parts, lane, own) if plays else 0.0
@@ -86,8 +89,13 @@ def _play_all(
 def _play_lane(
     lanes: Lanes, evidence: np.ndarray | None, parts: _Parts, lane: int, priorities: np.ndarray
 ) -> float:
-    cursor, arms, columns, reward = lanes.cursors[lane], parts.arms[lane], parts.columns, 0.0
-    pick_highest(priorities, parts.keys[lane], cursor[TIME], parts.room[0], arms)
+    cursor, arms, columns, reward = (
+        lanes.cursors[lane],
+        parts.arms[lane, : len(parts.columns)],
+        parts.columns,
+        0.0,
+    )
+    mark_highest(priorities, arms.size, parts.keys[lane], cursor[TIME], parts.room[0], parts.arms[lane], None)
     payoffs = lanes.block[lane, cursor[ROW]]
     cursor[TIME] += 1
     cursor[ROW] += 1

@@ -3,22 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numpy import uint64
 
 from restless_baselines.model_based import myopic, whittle
 from restless_baselines.reactive.shared_work import once_for_arms
-from restless_gym import NotApplicableError, Problem, ReactingAgent, Reactor, inlined, real_number, theory
-
-
-@inlined
-def _look_up(table: np.ndarray, t: int, noise: np.ndarray, states: np.ndarray, scores: np.ndarray) -> None:
-    """`table[arm, state]` has one row if the arms are alike."""
-    per_arm = len(table) > 1
-    for arm in range(scores.size):
-        scores[arm] = table[uint64(arm * per_arm), uint64(states[arm])]
-
-
-_BY_TABLE = Reactor(_look_up)
+from restless_gym import NotApplicableError, Problem, ReactingAgent, inlined, real_number, theory
 
 
 @inlined
@@ -50,8 +38,6 @@ class Myopic(myopic.Myopic, ReactingAgent):
         rewards[1, s] - rewards[0, s] + sum over s' of (P[1, s, s'] - P[0, s, s']) * rewards[0, s'].
     """
 
-    reactor = _BY_TABLE
-
     def start_reacting(self, problem: Problem) -> np.ndarray:
         moves, rewards = problem.arms.transitions, problem.arms.rewards
         gains = rewards[:, 1] - rewards[:, 0]
@@ -65,8 +51,6 @@ class Whittle(whittle.Whittle, ReactingAgent):
     An index is the charge for playing at which resting becomes as good (Whittle, 1988). It is for average
     reward, unless the arms react and there is a `discount`. Arms that are not indexable are refused.
     """
-
-    reactor = _BY_TABLE
 
     def __init__(self, discount: float | None = None) -> None:
         self.discount = checked_discount(discount)
@@ -97,7 +81,6 @@ class LPIndex(ReactingAgent):
     would use up the budget on average. It needs no indexability. See Gast, Gaujal and Yan (2024).
     """
 
-    reactor = _BY_TABLE
     knows = "model"
 
     def __init__(self, discount: float | None = None) -> None:

@@ -18,7 +18,7 @@ def adherence(n_arms: int = 100) -> ReactingArms:
 
 def _adhering(uniforms: np.ndarray) -> tuple[SparseTransitions, np.ndarray]:
     transitions, rewards = models.adherence(uniforms)
-    return SparseTransitions(np.arange(0, 9, 2), np.arange(8) % 2, transitions.reshape(-1, 8)), rewards
+    return SparseTransitions(np.arange(0, 9, 2), np.arange(8) % 2, transitions.reshape(-1, 8)), rewards[:1]
 
 
 def collapsing(n_arms: int = 50) -> ReactingArms:

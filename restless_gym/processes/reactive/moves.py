@@ -4,19 +4,20 @@ A row is `action * n_states + state`. An arm's luck in a step is a 31-bit number
 episode's key, the step and the arm, and so is the same whoever plays.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import int32, uint32, uint64
 
 from restless_gym.jit.compiling import inlined
-from restless_gym.jit.scanning import load, look_up, on_stack, store, sum_of
+from restless_gym.jit.scanning import bits_of, gather, load, look_up, on_stack, store, sum_of
 from restless_gym.jit.step_noise import WORDS, step_words
-from restless_gym.jit.vectors import WIDE, WIDTH, peek, poke, ramp, spread, where
+from restless_gym.jit.vectors import WIDE, WIDTH, converted, peek, poke, ramp, spread, where
 from restless_gym.limits import check_memory
 from restless_gym.processes.reactive.sparse import SparseTransitions
 
 _LUCK_CHANNEL, _CERTAIN = 0, 2.0**31
+_FEW_ENTRIES = 8
 
 
 class Moves(NamedTuple):
@@ -26,7 +27,7 @@ class Moves(NamedTuple):
         np.ndarray
     )  # [table, outcome - 1, row]: the least luck that gives this outcome or a later one.
     successors: np.ndarray  # [outcome, row]
-    rewards: np.ndarray  # [table, row]
+    rewards: np.ndarray  # [table, row], with just one table where all arms pay alike
     #: An arm's table is `episode * per_episode + column * per_arm`. Both are 0 where all share one.
     per_episode: int
     per_arm: int
@@ -36,13 +37,13 @@ class Crowd(NamedTuple):
     """An episode's arms, padded to whole vectors with arms that always rest and never count."""
 
     states: np.ndarray
-    actions: np.ndarray
     rows: np.ndarray  # in the latest step
+    actions: np.ndarray  # for working
 
 
 def new_crowd(n_arms: int, *episodes: int) -> Crowd:
     shape = (*episodes, n_arms + -n_arms % WIDTH)
-    return Crowd(np.zeros(shape, int32), np.zeros(shape[-1], np.uint8), np.zeros(shape, int32))
+    return Crowd(np.zeros(shape, int32), np.zeros(shape, int32), np.zeros(shape[-1], np.uint8))
 
 
 def _outcomes(pattern: SparseTransitions) -> int:
@@ -53,37 +54,59 @@ def table_bytes(pattern: SparseTransitions) -> int:
     return 8 * pattern.n_states * (_outcomes(pattern) + 1)
 
 
-def room_for_moves(pattern: SparseTransitions, tables: int, per_episode: int = 0) -> Moves:
+def room_for_moves(pattern: SparseTransitions, tables: int, paid_alike: bool, per_episode: int = 0) -> Moves:
     """Moves whose tables are yet to be filled by `lay_out`."""
     check_memory(
         f"the transitions of {tables:,} arms", tables * table_bytes(pattern), "use fewer arms or envs"
     )
     outcomes, rows, starts = _outcomes(pattern), 2 * pattern.n_states, pattern.row_starts
     successors = pattern.successors[np.minimum(starts[:-1] + np.arange(outcomes)[:, None], starts[1:] - 1)]
-    thresholds, rewards = np.empty((tables, outcomes - 1, rows), uint32), np.empty((tables, rows))
+    thresholds, rewards = (
+        np.empty((tables, outcomes - 1, rows), uint32),
+        np.empty((1 if paid_alike else tables, rows)),
+    )
     return Moves(thresholds, successors.astype(int32), rewards, per_episode, int(tables > 1))
 
 
 def lay_out(transitions: SparseTransitions, rewards: np.ndarray, moves: Moves, first: int = 0) -> None:
     """Fill the tables from number `first` on."""
-    moves.rewards[first : first + len(rewards)] = rewards.reshape(len(rewards), -1)
+    paid = moves.rewards[first : first + len(rewards)]
+    paid[:] = rewards.reshape(len(rewards), -1)[: len(paid)]
     _fill_thresholds(transitions.row_starts, transitions.chances, moves.thresholds[first:])
 
 
 @inlined
 def _fill_thresholds(starts: np.ndarray, chances: np.ndarray, thresholds: np.ndarray) -> None:
     for table in range(len(chances)):
-        for row in range(thresholds.shape[2]):
-            total = 0.0
-            for outcome in range(thresholds.shape[1]):
-                entry = starts[row] + outcome
-                total += chances[table, uint64(entry)] if entry < starts[row + 1] else 1.0
-                thresholds[table, outcome, row] = int(min(total, 1.0) * _CERTAIN + 0.5)
+        row = outcome = 0
+        total = 0.0
+        while row < thresholds.shape[2]:  # Written thus, the short loops are not unrolled.
+            entry = uint64(starts[uint64(row)] + outcome)
+            total += chances[table, entry] if entry < uint64(starts[uint64(row + 1)]) else 1.0
+            thresholds[table, uint64(outcome), uint64(row)] = int(min(total, 1.0) * _CERTAIN + 0.5)
+            outcome += 1
+            if outcome == thresholds.shape[1]:
+                row, outcome, total = row + 1, 0, 0.0
 
 
 @inlined
-def _fits_a_vector(moves: Moves) -> bool:
-    return moves.per_arm == 0 and moves.successors.shape[1] <= WIDTH
+def take(table: np.ndarray, start: Any, places: Any) -> Any:
+    """`table.flat[places]`, for a wide vector of places. `start` is the table's first vector."""
+    return look_up(start, places) if table.size <= WIDTH else gather(table, places)
+
+
+@inlined
+def _take_own(tables: np.ndarray, columns: np.ndarray, first: int, places: Any) -> Any:
+    """For a vector of arms, what each one's own table holds at its place. Arm i has table `columns[i]`."""
+    size, inside = tables[0].size, ramp(WIDE) < columns.size - first
+    own = converted(load(columns, first, 0), int32)
+    if size > _FEW_ENTRIES or bits_of(inside ^ (inside & (own == ramp(WIDE) + first))):
+        return gather(tables, own * size + places)
+    # Small tables in a row fill a few vectors, and are quicker to read whole.
+    places, found = ramp(WIDE) * size + places, spread(tables.dtype.type(0), WIDE)
+    for at in range(0, size * WIDTH, WIDTH):
+        found = where(places < at, found, look_up(load(tables, first * size + at, 0), places & (WIDTH - 1)))
+    return found
 
 
 @inlined
@@ -91,73 +114,64 @@ def move_arms(
     moves: Moves, episode: int, columns: np.ndarray, key: np.ndarray, step: int, crowd: Crowd
 ) -> None:
     """Move the crowd's states on by its actions, and note its rows. Arm i has the table of `columns[i]`."""
-    (states, actions, rows), luck = crowd, on_stack(uint32, WIDE)
-    outcomes, n_rows = moves.successors.shape
-    for start in range(0, columns.size, WORDS):
+    (states, rows, actions), luck = crowd, on_stack(uint32, WIDE)
+    (outcomes, n_rows), thresholds = moves.successors.shape, moves.thresholds[episode * moves.per_episode :]
+    successors, seconds = load(moves.successors, 0, 0), load(moves.successors, n_rows, 0)
+    least_for_seconds = load(thresholds, 0, 0)
+    for start in range(0, states.size, WORDS):
         step_words(key, _LUCK_CHANNEL, step, start, luck)
-        stop = min(start + WORDS, columns.size)
-        for first in range(start, stop, WIDTH):
-            resting = peek(states, first, WIDE)
+        for first in range(start, min(start + WORDS, states.size), WIDTH):
+            resting, drawn = peek(states, first, WIDE), peek(luck, first - start, WIDE) >> 1
             row = where(peek(actions, first, WIDE) > 0, resting + (n_rows >> 1), resting)
             poke(rows, first, row)
-            if _fits_a_vector(moves):
-                drawn = peek(luck, first - start, WIDE) >> 1
-                following = look_up(load(moves.successors, 0, 0), row)
-                for outcome in range(1, outcomes):
-                    reached = drawn >= look_up(load(moves.thresholds, (outcome - 1) * n_rows, 0), row)
-                    following = where(
-                        reached, look_up(load(moves.successors, outcome * n_rows, 0), row), following
+            if n_rows <= WIDTH and (outcomes == 2 or not moves.per_arm):
+                # Each outcome's successors fit a vector, so the outcomes are tried in turn.
+                least = (
+                    _take_own(thresholds, columns, first, row)
+                    if moves.per_arm
+                    else look_up(least_for_seconds, row)
+                )
+                following, at = (
+                    where(drawn >= least, look_up(seconds, row), look_up(successors, row)),
+                    2 * n_rows,
+                )
+                while at < moves.successors.size:
+                    reached = drawn >= look_up(load(thresholds, at - n_rows, 0), row)
+                    following, at = (
+                        where(reached, look_up(load(moves.successors, at, 0), row), following),
+                        at + n_rows,
                     )
-                poke(states, first, following)
-        if not _fits_a_vector(moves):
-            arrays = columns[start:stop], luck, rows[start:], states[start:]
-            if outcomes == 2:  # Given as a constant, the commonest number compiles to a single comparison.
-                _move_each(moves, 2, episode, *arrays)
             else:
-                _move_each(moves, outcomes, episode, *arrays)
+                following = _search(moves, thresholds, columns, first, row, drawn)
+            poke(states, first, following)
 
 
 @inlined
-def _move_each(
-    moves: Moves,
-    outcomes: int,
-    episode: int,
-    columns: np.ndarray,
-    luck: np.ndarray,
-    rows: np.ndarray,
-    states: np.ndarray,
-) -> None:
-    thresholds, successors = moves.thresholds[episode * moves.per_episode :].flat, moves.successors.flat
-    n_rows = moves.successors.shape[1]
-    stride = moves.per_arm * (outcomes - 1) * n_rows
-    for arm in range(columns.size):
-        first, drawn, outcome, half = columns[arm] * stride + rows[arm], luck[arm] >> 1, 0, outcomes >> 1
-        while half:
-            # In this form the search does not branch.
-            outcome = 2 * outcome + (
-                drawn >= thresholds[uint64(first + ((2 * outcome + 1) * half - 1) * n_rows)]
-            )
-            half >>= 1
-        states[arm] = successors[uint64(outcome * n_rows + rows[arm])]
+def _search(
+    moves: Moves, thresholds: np.ndarray, columns: np.ndarray, first: int, row: Any, drawn: Any
+) -> Any:
+    """The next states of a vector of arms, by a binary search that ends at the place of the successor."""
+    n_rows, stride = moves.successors.shape[1], moves.successors.size >> 1
+    tables = converted(load(columns, first, 0), int32) * (moves.per_arm * thresholds[0].size) - n_rows
+    while stride >= n_rows:
+        row, stride = (
+            where(drawn >= gather(thresholds, tables + row + stride), row + stride, row),
+            stride >> 1,
+        )
+    return gather(moves.successors, row)
 
 
 @inlined
 def pay_arms(moves: Moves, episode: int, columns: np.ndarray, rows: np.ndarray, payoffs: np.ndarray) -> float:
     """Fill each arm's pay-off in these rows, and return their sum."""
-    if _fits_a_vector(moves):
-        rewards, sums = load(moves.rewards, 0, 0.0), spread(0.0, WIDE)
-        for first in range(0, columns.size, WIDTH):
-            paid = look_up(rewards, peek(rows, first, WIDE))
-            store(payoffs, first, paid)
-            sums = where(ramp(WIDE) < columns.size - first, sums + paid, sums)
-        return sum_of(sums)
-    tables, total = moves.rewards[episode * moves.per_episode :].flat, 0.0
-    for arm in range(columns.size):
-        payoffs[arm] = payoff = tables[
-            uint64(columns[arm] * moves.per_arm * moves.rewards.shape[1] + rows[arm])
-        ]
-        total += payoff
-    return total
+    alike, sums = len(moves.rewards) == 1, spread(0.0, WIDE)
+    rewards, few = moves.rewards[0 if alike else episode * moves.per_episode :], load(moves.rewards, 0, 0.0)
+    for first in range(0, rows.size, WIDTH):
+        row = peek(rows, first, WIDE)
+        paid = take(rewards, few, row) if alike else _take_own(rewards, columns, first, row)
+        store(payoffs, first, paid)
+        sums = where(ramp(WIDE) < columns.size - first, sums + paid, sums)
+    return sum_of(sums)
 
 
 @inlined

@@ -8,7 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from restless_gym.jit.compiling import inlined
 from restless_gym.jit.noise import MEANS_CHANNEL, START_CHANNEL, lane_uniforms
+from restless_gym.jit.scanning import on_stack, store
+from restless_gym.jit.step_noise import WORDS, step_words
+from restless_gym.jit.vectors import WIDE, WIDTH, converted, peek
 from restless_gym.processes.base import Draws, Process
 from restless_gym.processes.reactive.arms import Arms, checked_arms, checked_states
 from restless_gym.processes.reactive.moves import Moves, lay_out, room_for_moves, table_bytes
@@ -17,7 +21,7 @@ from restless_gym.processes.reactive.sparse import SparseTransitions
 #: Up to this many states are observed one-hot, and up to `_TRACKED` have their own part of an arm's past.
 _ONE_HOT, _TRACKED = 32, 8
 _PART = 2048
-#: From uniforms as [arm, 8], transitions and rewards.
+#: From uniforms as [arm, 8], transitions and rewards. Rewards that all arms share are given once.
 Model = Callable[[np.ndarray], tuple[SparseTransitions, np.ndarray]]
 
 
@@ -83,8 +87,8 @@ class ReactingArms(Process):
         """Each arm's state as [episode, arm], in the episodes with these noise keys."""
         if self.first_states is not None:
             return self.first_states[None].repeat(len(keys), axis=0)
-        lane_uniforms(keys, START_CHANNEL, 0, uniforms := np.empty((len(keys), self.n_arms)))
-        return (uniforms * self.arms.n_states).astype(np.int64)
+        _draw_states(keys, self.arms.n_states, states := np.empty((len(keys), self.arms.n_arms), np.int64))
+        return states
 
     def fill(self, state: np.ndarray, draws: Draws, out: np.ndarray) -> None:
         """Whoever moves the arms fills the block: see `note_step`."""
@@ -92,7 +96,8 @@ class ReactingArms(Process):
     def moves(self, keys: np.ndarray) -> Moves:
         """The arms of the episodes with these noise keys."""
         if self._moves is None:
-            moves = room_for_moves(self.arms.transitions, self.arms.n_kinds)
+            paid_alike = bool((self.arms.rewards == self.arms.rewards[0]).all())
+            moves = room_for_moves(self.arms.transitions, self.arms.n_kinds, paid_alike)
             lay_out(self.arms.transitions, self.arms.rewards, moves)
             self._moves = moves
         return self._moves
@@ -135,6 +140,7 @@ class RedrawnArms(ReactingArms):
 
     def __init__(self, model: Model, n_arms: int, *, looks: Looks | None = None, words: str) -> None:
         super().__init__(*model(np.full((1, 8), 0.5)), n_arms, looks=looks, words=words)
+        self._paid_alike = len(model(np.full((2, 8), 0.5))[1]) == 1
         self._model, self.payoff_range = model, (0.0, 1.0)
 
     @property
@@ -148,13 +154,15 @@ class RedrawnArms(ReactingArms):
     def moves(self, keys: np.ndarray) -> Moves:
         """Many arms are made a part at a time, since their model takes more room than their moves."""
         uniforms = self._uniforms(keys)
-        moves = room_for_moves(self.arms.transitions, len(uniforms), per_episode=self.n_arms)
+        moves = room_for_moves(self.arms.transitions, len(uniforms), self._paid_alike, self.n_arms)
         for first in range(0, len(uniforms), _PART):
             lay_out(*self._model(uniforms[first : first + _PART]), moves, first)
         return moves
 
     def law_of(self, key: np.ndarray) -> ReactingArms:
-        return self._with(Arms(*self._model(self._uniforms(key[None])), self.n_arms, stacked=True))
+        transitions, rewards = self._model(self._uniforms(key[None]))
+        rewards = rewards.repeat(self.n_arms, axis=0) if self._paid_alike else rewards
+        return self._with(Arms(transitions, rewards, self.n_arms, stacked=True))
 
     def drawn_by(self, key: np.ndarray) -> bytes:
         return key.tobytes()
@@ -162,3 +170,13 @@ class RedrawnArms(ReactingArms):
     def _uniforms(self, keys: np.ndarray) -> np.ndarray:
         lane_uniforms(keys, MEANS_CHANNEL, 0, uniforms := np.empty((len(keys), 8 * self.n_arms)))
         return uniforms.reshape(-1, 8)
+
+
+@inlined
+def _draw_states(keys: np.ndarray, n_states: int, states: np.ndarray) -> None:
+    words = on_stack(np.uint32, WIDE)
+    for lane in range(len(keys)):
+        for first in range(0, states.shape[1], WORDS):
+            step_words(keys[lane], START_CHANNEL, 0, first, words)
+            for at in range(0, min(WORDS, states.shape[1] - first), WIDTH):
+                store(states[lane], first + at, (converted(peek(words, at, WIDE), np.int64) * n_states) >> 32)

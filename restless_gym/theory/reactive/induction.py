@@ -26,7 +26,7 @@ from restless_gym.theory.reactive.charge import PRECISION, Line, search_over
 from restless_gym.theory.reactive.problem import checked_allocation, checked_horizon
 
 MAX_TERMS = 1e11
-KEPT_VALUES = 2**17
+KEPT_SLOTS, PROBES = 512, 8
 LEFT, RIGHT = range(2)
 
 
@@ -44,7 +44,7 @@ def lagrangian_bound(
     step, so it is a little tighter and far slower.
     """
     problem = checked_allocation(transitions, rewards, budget, None, start, False, n_arms)
-    return induction_for(problem.arms, horizon).bound(problem.counts, problem.budget)
+    return induction_for(problem.arms, horizon).bounds(problem.counts[None], problem.budget).item()
 
 
 def uniform_value(
@@ -57,7 +57,7 @@ def uniform_value(
 ) -> float:
     """The exact expected total of playing `budget` arms chosen uniformly at random in each step."""
     problem = checked_allocation(transitions, rewards, budget, None, start, False, n_arms)
-    return induction_for(problem.arms, horizon).uniform(problem.counts, problem.budget)
+    return induction_for(problem.arms, horizon).uniform(problem.counts[None], problem.budget).item()
 
 
 def checked_length(horizon: int, moves: int) -> int:
@@ -66,7 +66,7 @@ def checked_length(horizon: int, moves: int) -> int:
 
 
 def induction_for(arms: Arms, horizon: int) -> "Induction":
-    """Checked arms, ready for any start. A start is the number of arms in each `[kind, state]`."""
+    """Checked arms, ready for any starts. Those are given by the number of arms in `[start, kind, state]`."""
     moves, scale = arms.transitions, float(max(arms.rewards.max(), -arms.rewards.min())) or 1.0
     rewards, steps = arms.rewards.reshape(arms.n_kinds, -1), checked_length(horizon, moves.chances.size)
     model = Model(moves.row_starts, moves.successors, moves.chances, rewards, scale, steps)
@@ -79,7 +79,6 @@ class _Like(NamedTuple):
     model: Model
     room: Abreast
     kind: np.ndarray  # [0]
-    counts: np.ndarray  # [state]
     #: [slot]: a charge and a share, then each state's line. What is kept changes no result.
     kept: np.ndarray
 
@@ -88,37 +87,36 @@ class LikeInduction:
     """The search tries much the same charges from every start, so their values are kept."""
 
     def __init__(self, model: Model, n_arms: int) -> None:
-        self.model, self._n_arms, rows = model, n_arms, model.rewards.shape[1]
-        self._parts = abreast(model), np.zeros(1, np.int64), np.zeros(rows // 2)
-        self._kept = np.full((KEPT_VALUES // (2 + rows), 2 + rows), np.nan)
+        self.model, self._n_arms, slot = model, n_arms, 2 + model.rewards.shape[1]
+        self._like = _Like(model, abreast(model), np.zeros(1, np.int64), np.full((KEPT_SLOTS, slot), np.nan))
 
-    def _work(self, counts: np.ndarray) -> _Like:
-        self._parts[2][:] = counts
-        return _Like(self.model, *self._parts, self._kept)
-
-    def bound(self, counts: np.ndarray, budget: float) -> float:
-        steps = self.model.horizon
-        return (
-            self.model.scale
-            * _least_if_like(self._work(counts), 1.0 * budget * steps, 1.0 * self._n_arms * steps, False)[0]
+    def bounds(self, counts: np.ndarray, budget: float) -> np.ndarray:
+        steps = float(self.model.horizon)
+        _fill_bounds(
+            self._like, counts, budget * steps, self._n_arms * steps, bounds := np.empty(len(counts))
         )
+        return self.model.scale * bounds
 
-    def uniform(self, counts: np.ndarray, budget: float) -> float:
-        return self.model.scale * _lines_if_like(self._work(counts), 0.0, budget / self._n_arms)[0][0]
+    def uniform(self, counts: np.ndarray, budget: float) -> np.ndarray:
+        _fill_uniform(self._like, counts, budget / self._n_arms, totals := np.empty(len(counts)))
+        return self.model.scale * totals
 
 
 @compiled
-def _lines_if_like(work: _Like, charge: float, share: float) -> tuple[Line, Line]:
-    """The line from the start, and from one arm in each state."""
-    digest = (same_bits(charge + share, uint64) * uint64(0x9E3779B97F4A7C15)) >> uint64(32)
-    slot = work.kept[(digest * uint64(len(work.kept))) >> uint64(32)]
+def _lines_if_like(work: _Like, counts: np.ndarray, charge: float, share: float) -> tuple[Line, Line]:
+    """The line from the start `counts[state]`, and from one arm in each state."""
+    home = int((same_bits(charge + share, uint64) * uint64(0x9E3779B97F4A7C15)) >> uint64(40))
+    for probe in range(PROBES):
+        slot = work.kept[(home + probe) % KEPT_SLOTS]
+        if np.isnan(slot[0]) or (slot[0] == charge and slot[1] == share):
+            break
     if slot[0] != charge or slot[1] != share:
         solve_abreast(work.model, work.room, work.kind, charge, share)
         slot[0], slot[1], values = charge, share, work.room.values[0]
         for state in range(len(values)):
             slot[2 + 2 * state], slot[3 + 2 * state] = values[state, 0, 0], values[state, 1, 0]
     line = guide = (0.0, 0.0)
-    for state, count in enumerate(work.counts):
+    for state, count in enumerate(counts):
         reward, plays = slot[2 + 2 * state], slot[3 + 2 * state]
         line, guide = (
             (line[0] + count * reward, line[1] + count * plays),
@@ -128,11 +126,23 @@ def _lines_if_like(work: _Like, charge: float, share: float) -> tuple[Line, Line
 
 
 @inlined
-def _best_if_like(work: _Like, charge: float) -> tuple[Line, Line]:
-    return _lines_if_like(work, charge, AT_BEST)
+def _best_if_like(work: tuple[_Like, np.ndarray], charge: float) -> tuple[Line, Line]:
+    return _lines_if_like(work[0], work[1], charge, AT_BEST)
 
 
 _least_if_like = search_over(_best_if_like)
+
+
+@inlined
+def _fill_bounds(work: _Like, counts: np.ndarray, allowed: float, size: float, bounds: np.ndarray) -> None:
+    for start in range(len(counts)):
+        bounds[start] = _least_if_like((work, counts[start, 0]), allowed, size, False)[0]
+
+
+@inlined
+def _fill_uniform(work: _Like, counts: np.ndarray, share: float, totals: np.ndarray) -> None:
+    for start in range(len(counts)):
+        totals[start] = _lines_if_like(work, counts[start, 0], 0.0, share)[0][0]
 
 
 class _Unlike(NamedTuple):
@@ -156,7 +166,13 @@ class UnlikeInduction:
         self.model, self._chains = model, chains
         self._room = lengthwise(model) if chains else abreast(model)
 
-    def bound(self, counts: np.ndarray, budget: float) -> float:
+    def bounds(self, counts: np.ndarray, budget: float) -> np.ndarray:
+        return np.array([self._bound(start, budget) for start in counts])
+
+    def uniform(self, counts: np.ndarray, budget: float) -> np.ndarray:
+        return np.array([self._uniform(start, budget) for start in counts])
+
+    def _bound(self, counts: np.ndarray, budget: float) -> float:
         n_arms, steps = len(counts), float(self.model.horizon)
         bracket = np.array([-np.inf, np.inf]), np.array([[steps], [0]]).repeat(n_arms, axis=1)
         lines, arms = np.empty((n_arms, 2)), (np.arange(n_arms), np.array([n_arms]))
@@ -164,7 +180,7 @@ class UnlikeInduction:
         least = _least_lengthwise if self._chains else _least_abreast
         return self.model.scale * least(work, budget * steps, n_arms * steps, False)[0]
 
-    def uniform(self, counts: np.ndarray, budget: float) -> float:
+    def _uniform(self, counts: np.ndarray, budget: float) -> float:
         n_arms, fill = len(counts), lines_lengthwise if self._chains else lines_abreast
         fill(
             self.model,
