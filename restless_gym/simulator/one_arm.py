@@ -42,7 +42,9 @@ class OneArmSimulator(Simulator):
             cursors=cursors,
             ledger=np.zeros((n_lanes, LEADS + 2 * arms)),
             memory=aligned_zeros((n_lanes, self._blank.size), np.int32),
-            evidence=None if self._no_evidence is None else np.tile(self._no_evidence, (n_lanes, 1, 1)),
+            evidence=None
+            if self._no_evidence is None
+            else aligned_zeros((n_lanes, *self._no_evidence.shape), float),
             arms=counter(arms, n_lanes),
             width=2 * scenario.history + 2,
             horizon=scenario.horizon,

@@ -113,8 +113,9 @@ def step_all(lanes: Lanes, actions: np.ndarray, out: np.ndarray, rewards: np.nda
         if uint64(actions[lane]) >= arms and lanes.cursors[lane, TIME] < lanes.stop:
             return False
     # Reading a lane's memory just after writing it would stall, so a tile of lanes plays, then observes.
-    for first in range(0, actions.size, _TILE):
-        lane, last = first, min(first + _TILE, actions.size)
+    tile = _TILE if lanes.evidence is None else 1  # Evidence would leave the cache meanwhile.
+    for first in range(0, actions.size, tile):
+        lane, last = first, min(first + tile, actions.size)
         while lane < last:
             # Lanes of the same time have the same row, so a run of them need not wait for their own.
             time, row = lanes.cursors[lane, TIME], lanes.cursors[lane, ROW]

@@ -12,11 +12,15 @@ import math
 import numpy as np
 
 from restless_gym.jit.compiling import inlined
+from restless_gym.jit.intrinsics import lowest_bit
+from restless_gym.jit.scanning import bits_of
+from restless_gym.jit.vectors import peek
 from restless_gym.simulator.evidence.running import toward
 
 # Calendars make whole periods common, and the short ones must be met exactly.
 _WHOLE = 31
 _N = 128
+_GROUP = (0,) * 32
 _PERIODS = np.concatenate([np.arange(2, 2 + _WHOLE), np.geomspace(8.2, 500, _N - _WHOLE)])
 _ANGLES = 2 * math.pi / _PERIODS
 _TURN_COS, _TURN_SIN = np.cos(_ANGLES), np.sin(_ANGLES)
@@ -75,15 +79,13 @@ def advance_cycles(bank: np.ndarray) -> None:
 def best_cycle(bank: np.ndarray) -> tuple[int, float, float]:
     """The number, loss and period of the filter that has done best. Rounding must not break a tie."""
     chosen, least = 0, bank[_LOSS]
-    for first in range(0, _N, 8):
-        # Each comparison waits for the one before, so most groups of eight are ruled out whole.
-        lowest = bank[_LOSS + first]
-        for p in range(1, 8):
-            lowest = min(lowest, bank[_LOSS + first + p])
-        if lowest < least * (1 - 1e-4):
-            for p in range(first, first + 8):
-                if bank[_LOSS + p] < least * (1 - 1e-4):
-                    chosen, least = p, bank[_LOSS + p]
+    for first in range(0, _N, len(_GROUP)):
+        losses = peek(bank, _LOSS + first, _GROUP)
+        better = bits_of(losses < least * (1 - 1e-4))
+        while better:
+            chosen = first + np.int64(lowest_bit(np.uint64(better)))
+            least = bank[np.uint64(_LOSS + chosen)]
+            better = bits_of(losses < least * (1 - 1e-4))
     return chosen, least, _PERIODS[chosen]
 
 

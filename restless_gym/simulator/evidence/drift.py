@@ -11,12 +11,13 @@ held as one loading for each arm, so a step costs in proportion to the number of
 `bank` holds the rows that the arms share, and `own` one arm's rows. A row has a cell for each model.
 """
 
-import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from restless_gym.jit.compiling import inlined
+from restless_gym.jit.scanning import sum_of
+from restless_gym.jit.vectors import peek, poke, square_root, where
 from restless_gym.simulator.evidence.running import TINY, toward
 
 
@@ -71,6 +72,7 @@ _KINDS = (
     ],
 )
 _N = _KIND * len(_KINDS)
+_ALL, _ONE_KIND = (0,) * _N, (0,) * _KIND
 _NOISE, _LEVEL_SHOCK, _COMMON_SHOCK, _PUSH, _KEEP, _MOTION_SHOCK, _JOINT_SHOCK, _JUMPS = np.array(
     [model for kind in _KINDS for model in kind]
 ).T.copy()
@@ -105,8 +107,19 @@ def first_payoff(own: np.ndarray, payoff: float) -> None:
 
 
 @inlined
-def _scale(bank: np.ndarray, own: np.ndarray, m: int, scales: Scales) -> float:
-    return scales.trust * own[_SCALE + m] + (1 - scales.trust) * bank[_POOLED_SCALE + m] + scales.floor
+def _row(array: np.ndarray, first: int) -> Any:
+    """A vector with a cell for each model."""
+    return peek(array, first, _ALL)
+
+
+@inlined
+def _at_most(values: Any, highest: Any) -> Any:
+    return where(values > highest, highest, values)
+
+
+@inlined
+def _scale(bank: np.ndarray, own: np.ndarray, scales: Scales) -> Any:
+    return scales.trust * _row(own, _SCALE) + (1 - scales.trust) * _row(bank, _POOLED_SCALE) + scales.floor
 
 
 @inlined
@@ -125,104 +138,88 @@ def weigh(
     The score is Student's density with five degrees of freedom. Where the arm was also played a step ago it
     counts half, since choices rest on longer forecasts. An `alarm`, from 0 to 1, lets the level jump.
     """
-    square_move = scales.move * scales.move
-    for m in range(_N):
-        error, scale = payoff - own[_LEVEL + m], _scale(bank, own, m, scales)
-        spread = own[_VARIANCE + m] + own[_LOADING + m] * own[_LOADING + m] + _NOISE[m]
-        excess = min(error * error / scale, 1e30)
-        ratio = excess / spread
-        tail = 1 + 0.2 * ratio
-        density = 1 / (math.sqrt(spread * scale) * tail * tail * tail)
-        bank[_WEIGHT + m] *= math.sqrt(density) if stayed else density
-        sample = min(ratio * scale, 25 * scale + repeats * square_move)
-        own[_SCALE + m] = min(toward(own[_SCALE + m], sample, rates[0]), 1e4 * square_move)
-        bank[_POOLED_SCALE + m] = min(toward(bank[_POOLED_SCALE + m], sample, rates[1]), 1e4 * square_move)
-        own[_VARIANCE + m] += alarm * _JUMPS[m] * min(excess, 1e8)
-    total = 0.0
-    for m in range(_N):
-        total += bank[_WEIGHT + m]
-    for m in range(_N):
-        bank[_WEIGHT + m] = bank[_WEIGHT + m] * ((1 - _SHARED_OUT) / total) + _SHARED_OUT / _N
+    square_move, loading = scales.move * scales.move, _row(own, _LOADING)
+    error, scale = payoff - _row(own, _LEVEL), _scale(bank, own, scales)
+    spread = _row(own, _VARIANCE) + loading * loading + _row(_NOISE, 0)
+    excess = _at_most(error * error / scale, 1e30)
+    ratio = excess / spread
+    tail = 1 + 0.2 * ratio
+    density = 1 / (square_root(spread * scale) * tail * tail * tail)
+    weight = _row(bank, _WEIGHT) * (square_root(density) if stayed else density)
+    poke(bank, _WEIGHT, weight * ((1 - _SHARED_OUT) / sum_of(weight)) + _SHARED_OUT / _N)
+    sample, widest = _at_most(ratio * scale, 25 * scale + repeats * square_move), 1e4 * square_move
+    poke(own, _SCALE, _at_most(toward(_row(own, _SCALE), sample, rates[0]), widest))
+    poke(bank, _POOLED_SCALE, _at_most(toward(_row(bank, _POOLED_SCALE), sample, rates[1]), widest))
+    poke(own, _VARIANCE, _row(own, _VARIANCE) + alarm * _row(_JUMPS, 0) * _at_most(excess, 1e8))
 
 
 @inlined
 def correct(bank: np.ndarray, own: np.ndarray, payoff: float) -> None:
     """Kalman's update of the arm that was played. Every other arm must then `follow`."""
-    for m in range(_N):
-        error, loading, noise = payoff - own[_LEVEL + m], own[_LOADING + m], _NOISE[m]
-        private = own[_VARIANCE + m] + noise
-        precision = 1 / (private + loading * loading)
-        shrink, covariance = math.sqrt(private * precision), own[_COVARIANCE + m]
-        bank[_SHIFT + m], bank[_SHRINK + m] = loading * precision * error, shrink
-        own[_LEVEL + m] = payoff - noise * precision * error
-        own[_MOTION + m] += covariance * precision * error
-        own[_MOTION_VARIANCE + m] -= covariance * covariance * precision
-        own[_COVARIANCE + m] = covariance * noise * precision
-        left = noise / private
-        own[_VARIANCE + m] *= left
-        own[_LOADING + m] = loading * shrink * left
+    error, loading, noise = payoff - _row(own, _LEVEL), _row(own, _LOADING), _row(_NOISE, 0)
+    private = _row(own, _VARIANCE) + noise
+    precision = 1 / (private + loading * loading)
+    shrink, covariance, left = square_root(private * precision), _row(own, _COVARIANCE), noise / private
+    poke(bank, _SHIFT, loading * precision * error)
+    poke(bank, _SHRINK, shrink)
+    poke(own, _LEVEL, payoff - noise * precision * error)
+    poke(own, _MOTION, _row(own, _MOTION) + covariance * precision * error)
+    poke(own, _MOTION_VARIANCE, _row(own, _MOTION_VARIANCE) - covariance * covariance * precision)
+    poke(own, _COVARIANCE, covariance * noise * precision)
+    poke(own, _VARIANCE, _row(own, _VARIANCE) * left)
+    poke(own, _LOADING, loading * shrink * left)
 
 
 @inlined
 def follow(bank: np.ndarray, own: np.ndarray) -> None:
     """Move an arm that was not played by what the last pay-off said of the common factor."""
-    for m in range(_KIND):
-        own[_LEVEL + m] += own[_LOADING + m] * bank[_SHIFT + m]
-        own[_LOADING + m] *= bank[_SHRINK + m]
+    loading = peek(own, _LOADING, _ONE_KIND)
+    poke(own, _LEVEL, peek(own, _LEVEL, _ONE_KIND) + loading * peek(bank, _SHIFT, _ONE_KIND))
+    poke(own, _LOADING, loading * peek(bank, _SHRINK, _ONE_KIND))
 
 
 @inlined
 def centre_on(bank: np.ndarray, hub: np.ndarray) -> None:
     """One loading cannot hold a new common shock too, so `advance` keeps the covariances with this arm."""
-    for m in range(_KIND):
-        loading = hub[_LOADING + m]
-        bank[_HUB_BEFORE + m] = loading
-        bank[_HUB_AFTER + m] = 1 / math.sqrt(loading * loading + _COMMON_SHOCK[m])
+    loading = peek(hub, _LOADING, _ONE_KIND)
+    poke(bank, _HUB_BEFORE, loading)
+    poke(bank, _HUB_AFTER, 1 / square_root(loading * loading + peek(_COMMON_SHOCK, 0, _ONE_KIND)))
 
 
 @inlined
 def advance(bank: np.ndarray, own: np.ndarray) -> None:
     """Move an arm on by one step."""
-    for m in range(_KIND):
-        before = own[_LOADING + m]
-        after = (before * bank[_HUB_BEFORE + m] + _COMMON_SHOCK[m]) * bank[_HUB_AFTER + m]
-        own[_LOADING + m] = after
-        own[_VARIANCE + m] += max(before * before + _COMMON_SHOCK[m] - after * after, 0.0)
-    for m in range(_N):
-        push, keep = _PUSH[m], _KEEP[m]
-        covariance, motion_variance = own[_COVARIANCE + m], own[_MOTION_VARIANCE + m]
-        own[_LEVEL + m] += push * own[_MOTION + m]
-        own[_MOTION + m] = keep * own[_MOTION + m] + TINY
-        own[_VARIANCE + m] += push * (2 * covariance + push * motion_variance) + _LEVEL_SHOCK[m]
-        own[_COVARIANCE + m] = keep * (covariance + push * motion_variance) + _JOINT_SHOCK[m]
-        own[_MOTION_VARIANCE + m] = keep * keep * motion_variance + _MOTION_SHOCK[m]
+    before, shock = peek(own, _LOADING, _ONE_KIND), peek(_COMMON_SHOCK, 0, _ONE_KIND)
+    after = (before * peek(bank, _HUB_BEFORE, _ONE_KIND) + shock) * peek(bank, _HUB_AFTER, _ONE_KIND)
+    private = before * before + shock - after * after
+    poke(own, _LOADING, after)
+    poke(own, _VARIANCE, peek(own, _VARIANCE, _ONE_KIND) + where(private < 0, 0.0, private))
+
+    push, keep, motion = _row(_PUSH, 0), _row(_KEEP, 0), _row(own, _MOTION)
+    covariance, motion_variance = _row(own, _COVARIANCE), _row(own, _MOTION_VARIANCE)
+    widening = push * (2 * covariance + push * motion_variance) + _row(_LEVEL_SHOCK, 0)
+    poke(own, _LEVEL, _row(own, _LEVEL) + push * motion)
+    poke(own, _MOTION, keep * motion + TINY)
+    poke(own, _VARIANCE, _row(own, _VARIANCE) + widening)
+    poke(own, _COVARIANCE, keep * (covariance + push * motion_variance) + _row(_JOINT_SHOCK, 0))
+    poke(own, _MOTION_VARIANCE, keep * keep * motion_variance + _row(_MOTION_SHOCK, 0))
 
 
 @inlined
 def forecast(bank: np.ndarray, own: np.ndarray, scales: Scales) -> tuple[float, float, float, float]:
     """Over all models: an arm's level, the level's own variance, the variance of the rest, and its slope."""
-    level = variance = rest = slope = 0.0
-    for m in range(_N):
-        weight = bank[_WEIGHT + m]
-        scale = weight * _scale(bank, own, m, scales)
-        level += weight * own[_LEVEL + m]
-        variance += scale * own[_VARIANCE + m]
-        rest += scale * (_NOISE[m] + own[_LOADING + m] * own[_LOADING + m])
-        slope += weight * _PUSH[m] * own[_MOTION + m]
-    for m in range(_N):
-        variance += bank[_WEIGHT + m] * (own[_LEVEL + m] - level) ** 2
-    return level, variance, rest, slope
+    weight, levels, loading = _row(bank, _WEIGHT), _row(own, _LEVEL), _row(own, _LOADING)
+    scale, level = weight * _scale(bank, own, scales), sum_of(weight * levels)
+    variance = sum_of(scale * _row(own, _VARIANCE) + weight * ((levels - level) * (levels - level)))
+    rest = sum_of(scale * (_row(_NOISE, 0) + loading * loading))
+    return level, variance, rest, sum_of(weight * _row(_PUSH, 0) * _row(own, _MOTION))
 
 
 @inlined
 def beliefs(bank: np.ndarray) -> tuple[float, float, float, float, float]:
     """The weights on a common factor, on reversion and on trends; the share of noise; and the own drift."""
-    common = reverting = trending = noise = drift = 0.0
-    for m in range(_KIND):
-        common += bank[_WEIGHT + m]
-        reverting += bank[_WEIGHT + 2 * _KIND + m]
-        trending += bank[_WEIGHT + 3 * _KIND + m]
-    for m in range(_N):
-        noise += bank[_WEIGHT + m] * _NOISE[m]
-        drift += bank[_WEIGHT + m] * (_LEVEL_SHOCK[m] + _MOTION_SHOCK[m])
-    return common, reverting, trending, noise, drift
+    common, weight = sum_of(peek(bank, _WEIGHT, _ONE_KIND)), _row(bank, _WEIGHT)
+    reverting = sum_of(peek(bank, _WEIGHT + 2 * _KIND, _ONE_KIND))
+    trending = sum_of(peek(bank, _WEIGHT + 3 * _KIND, _ONE_KIND))
+    drift = sum_of(weight * (_row(_LEVEL_SHOCK, 0) + _row(_MOTION_SHOCK, 0)))
+    return common, reverting, trending, sum_of(weight * _row(_NOISE, 0)), drift
