@@ -103,12 +103,13 @@ def _is_ours(function: Any) -> bool:
 
 def _fingerprint(function: Any) -> str:
     """A digest of the function's file, and of the numbers and compiled code that the file can see."""
-    parts = [_file_digest(inspect.getfile(function)), str(function.__code__.co_firstlineno)]
+    digest = cache(_file_digest)  # It looks at the disk, and most of these functions share a few files.
+    parts = [digest(inspect.getfile(function)), str(function.__code__.co_firstlineno)]
     for name, value in function.__globals__.items():
         if is_jitted(value):
-            parts += [name, value.py_func.__qualname__, _file_digest(inspect.getfile(value.py_func))]
+            parts += [name, value.py_func.__qualname__, digest(value.py_func.__code__.co_filename)]
         elif (module := getattr(value, "__module__", None)) in _MACHINE_OPERATIONS:
-            parts.append(_file_digest(inspect.getfile(sys.modules[module])))
+            parts.append(digest(inspect.getfile(sys.modules[module])))
         elif isinstance(value, int | float):
             parts += [name, repr(value)]
     return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:12]

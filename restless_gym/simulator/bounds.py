@@ -1,6 +1,7 @@
 """What any policy, and uniform play, can expect from an episode of arms that react."""
 
 import hashlib
+from contextlib import nullcontext
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from restless_gym.processes.reactive.arms import Arms
 from restless_gym.simulator.scenario import Scenario
 from restless_gym.theory.reactive.induction import Induction, checked_length, induction_for
+from restless_gym.waiting import waiting
 
 _MOST_KEPT = 100_000
 _INDUCTIONS: WeakKeyDictionary[Arms, Induction] = WeakKeyDictionary()
@@ -25,11 +27,17 @@ def bounds_of(scenario: Scenario, keys: np.ndarray, states: np.ndarray, uniform:
 
     Every agent meets the same episodes, so the scenario keeps those of unlike arms, which are slow to find.
     """
-    known, law, n_states = scenario.known_values, scenario.reacting, scenario.reacting.arms.n_states
+    law, n_states = scenario.reacting, scenario.reacting.arms.n_states
     if law.alike:
         cells = states + n_states * np.arange(len(keys))[:, None]
         counts = np.bincount(cells.ravel(), minlength=len(keys) * n_states).reshape(-1, 1, n_states)
         return _values_of(scenario, law.arms, counts, uniform)
+    with waiting("finding the episodes' bounds") if len(keys) > 1 else nullcontext():
+        return _kept_values(scenario, keys, states, uniform)
+
+
+def _kept_values(scenario: Scenario, keys: np.ndarray, states: np.ndarray, uniform: bool) -> np.ndarray:
+    known, law, n_states = scenario.known_values, scenario.reacting, scenario.reacting.arms.n_states
     if len(known) > _MOST_KEPT:
         known.clear()
     values = np.empty((1 + uniform, len(keys)))

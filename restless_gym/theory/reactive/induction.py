@@ -24,12 +24,14 @@ from restless_gym.theory.reactive.backward import (
 from restless_gym.theory.reactive.chains import has_chains
 from restless_gym.theory.reactive.charge import PRECISION, Line, search_over
 from restless_gym.theory.reactive.problem import checked_allocation, checked_horizon
+from restless_gym.waiting import waiting
 
 MAX_TERMS = 1e11
 KEPT_SLOTS, PROBES = 512, 8
 LEFT, RIGHT = range(2)
 
 
+@waiting("finding the bound")
 def lagrangian_bound(
     transitions: ArrayLike,
     rewards: ArrayLike,
