@@ -4,6 +4,7 @@ import textwrap
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -47,12 +48,13 @@ def describe(env_id: str, /, **env_kwargs: Any) -> Description:
         lines["Budget"] = f"{scenario.budget:,} of the arms per step: those with the highest priorities"
     if scenario.reacts:
         lines.update(reacting_lines(scenario))
-    elif own := scenario.process.description():
+    elif own := scenario.process.description(scenario.played):
         lines.update(own)
         if scenario.mean_range is not None:
             lines["Means"] = _redrawn(*scenario.mean_range)
     elif scenario.budget:
         lines.update(_law(scenario))
+        lines.update(_worth_of_several(scenario))
     else:
         for part in (_law, _constants, _worth, _bounds, _sweep_commit):
             lines.update(part(scenario))
@@ -93,11 +95,22 @@ def _constants(scenario: Scenario) -> Lines:
     yield "Widest gap", f"delta = {problem.delta:.6g} ({status['delta']})"
 
 
-def _worth(scenario: Scenario) -> Lines:
-    def earning(rate: float) -> str:
-        return f"{rate:.6g} per step, {_total(rate * scenario.horizon)} per episode (exact)"
+def _earning(scenario: Scenario, rate: float) -> str:
+    return f"{rate:.6g} per step, {_total(rate * scenario.horizon)} per episode (exact)"
 
-    process = scenario.process
+
+def _worth_of_several(scenario: Scenario) -> Lines:
+    means, played = np.sort(scenario.process.means), scenario.played
+    yield "Uniform play earns", _earning(scenario, played * means.mean())
+    yield (
+        f"Best {played:,} arms earn" if played > 1 else "Best arm earns",
+        _earning(scenario, means[-played:].sum()),
+    )
+    yield "The paper's results", "do not apply under a budget"
+
+
+def _worth(scenario: Scenario) -> Lines:
+    process, earning = scenario.process, partial(_earning, scenario)
     yield "Best arm earns", earning(float(np.max(process.means)))
     if chains := process.independent_chains():
         with suppress(InputError):

@@ -177,8 +177,11 @@ class Process(ABC):
         """The law in one line, for `describe`."""
         return f"{type(self).__name__}, a process of your own"
 
-    def description(self) -> dict[str, str]:
-        """Text by label, which `describe` prints in place of the law and the paper's results on it."""
+    def description(self, played: int = 1) -> dict[str, str]:
+        """Text by label, which `describe` prints in place of the law and the paper's results on it.
+
+        `played` is the number of arms that are played in each step.
+        """
         return {}
 
     def estimated_inputs(self) -> "Estimates | None":

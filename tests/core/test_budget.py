@@ -137,3 +137,12 @@ def test_a_bad_budget_is_refused(budget, message):
 def test_the_papers_algorithms_say_that_they_do_not_apply():
     with pytest.raises(rg.NotApplicableError, match="budget=2"):
         rg.compare(GP, ["sweep-commit"], env_kwargs={"budget": 2})
+
+
+def test_describe_speaks_of_as_many_arms_as_are_played():
+    assert rg.describe(GP, budget=2)["Best 2 arms earn"].startswith("0.35 per step")
+    table = np.tile([[4, 0, 1], [0, 2, 3], [0, 2, 3], [4, 0, 3]], (50, 1))
+    lines = rg.describe("RestlessTrace-v0", data=table, budget=2)
+    assert lines["Best 2 arms"] == "2, 0, with mean total 4.5" and "Best arm" not in lines
+    assert "best 2 arms pay 5.5, which gains 1 per step" in lines["Oracle"]
+    assert "loses 0.503 per step" in lines["Following the leader"]

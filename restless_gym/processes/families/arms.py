@@ -85,7 +85,7 @@ class DrawnArms(Process):
     def law_of(self, key: np.ndarray) -> Process:
         return self._family.law(self._point_of(key))
 
-    def description(self) -> dict[str, str]:
+    def description(self, played: int = 1) -> dict[str, str]:
         limits = self.payoff_range
         return {
             "Drawn each episode": "; ".join(map(str, self._family.keywords)),

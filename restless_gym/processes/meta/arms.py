@@ -64,7 +64,7 @@ class MetaArms(Process):
     def in_words(self) -> str:
         return "a new stationary law in each episode, scaled to mean 0 and variance 1"
 
-    def description(self) -> dict[str, str]:
+    def description(self, played: int = 1) -> dict[str, str]:
         kinds = (
             f"{name} ({kind.chance:.0%}; {kind.time_scale[0]:,g} to {kind.time_scale[1]:,g} steps)"
             for name, kind in laws.KINDS.items()

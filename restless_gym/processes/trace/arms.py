@@ -118,7 +118,7 @@ class TraceArms(Process):
         yield "The inputs of the paper's algorithms are estimates from the first part, not bounds."
         best, first_best = np.argmax(self._later_means), np.argmax(self.usual_means)
         yield (
-            f"The best stationary mean is taken to be the best arm's mean over the evaluation part: "
+            "An arm's stationary mean is taken to be its mean over the evaluation part, where the best is "
             f"{self.sign * self._later_means[best] + 0.0:.6g}, of {self.arm_names[best]}. The best-mean "
             f"agent knows only the first part, whose best arm is {self.arm_names[first_best]}."
         )
@@ -191,6 +191,6 @@ class TraceArms(Process):
     def estimated_inputs(self) -> Estimates:
         return self.estimates
 
-    def description(self) -> dict[str, str]:
+    def description(self, played: int = 1) -> dict[str, str]:
         """What `restless-gym describe` prints, label by label."""
-        return describe_table(self.table, self.split, self.arm_names, self.estimates, self.minimize)
+        return describe_table(self.table, self.split, self.arm_names, self.estimates, self.minimize, played)

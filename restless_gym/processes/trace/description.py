@@ -10,37 +10,51 @@ MOST_NAMED = 40
 
 
 def describe_table(
-    table: np.ndarray, split: int, names: tuple[str, ...], estimates: Estimates, minimize: bool
+    table: np.ndarray, split: int, names: tuple[str, ...], estimates: Estimates, minimize: bool, played: int
 ) -> dict[str, str]:
     """`table` holds pay-offs. With `minimize` they are minus the user's costs, and are worded as costs."""
-    pays, gains, loses = ("costs", "saves", "costs an extra") if minimize else ("pays", "gains", "loses")
     means = table.mean(axis=0)
-    best, shown = int(np.argmax(means)), 0.0 - means if minimize else means
-    ranked = [f"{names[arm]} {shown[arm]:.5g}" for arm in np.argsort(-means, kind="stable")[:MOST_NAMED]]
-    gain = np.mean(table.max(axis=1) - table[:, best])
-    following = np.mean(table[np.arange(1, len(table)), table[:-1].argmax(axis=1)] - table[1:, best])
+    ranking, shown = np.argsort(-means, kind="stable"), 0.0 - means if minimize else means
+    ranked = [f"{names[arm]} {shown[arm]:.5g}" for arm in ranking[:MOST_NAMED]]
     lags = [lag for lag in (1, 2, 5, 10, 20, 50, 100) if lag < len(estimates.correlation)]
     correlations = ", ".join(f"{estimates.correlation[lag]:.2f} at lag {lag}" for lag in lags)
     cycles = find_cycles(table)
     return {
         "Table": f"{len(table):,} times by {len(names):,} arms; estimates use the first {split:,} times",
         "Means, whole table": ", ".join(ranked) + ", ..." * (len(names) > MOST_NAMED),
-        "Best arm": f"{names[best]}, with mean {'cost ' * minimize}{shown[best]:.5g}",
-        "Oracle": (
-            f"each time's best arm {pays} {shown[best] + (-gain if minimize else gain):.5g}, "
-            f"which {gains} {gain:.3g} per step on {names[best]}"
-        ),
-        "Following the leader": (
-            f"playing the previous time's best arm {gains if following >= 0 else loses} "
-            f"{abs(following):.3g} per step on {names[best]}, and needs to see every arm, which no agent does"
-        ),
+        **_best_arms(table, names, ranking[:played], minimize),
         "Autocorrelation": correlations or "none, since no arm moves",
         "Cycles": ", ".join(map(_worded, cycles[:3])) or "none found",
         "Common factor": _common_factor(table, cycles[0].period if cycles else 1),
         "Estimated c, alpha": f"{estimates.c:.3g}, {estimates.alpha:.2f}",
         "Estimated delta": f"{estimates.delta:.3g} deviations between the highest mean and the lowest",
         "Estimated mixing sum": f"{estimates.phi_sum:.3g}",
-        "Regime": _regime(estimates, len(names)),
+    } | ({"Regime": _regime(estimates, len(names))} if played == 1 else {})
+
+
+def _best_arms(table: np.ndarray, names: tuple[str, ...], best: np.ndarray, minimize: bool) -> dict[str, str]:
+    """What the `best` arms pay, and what choosing as many afresh at each time gains on them."""
+    played, sign, fixed = len(best), -1 if minimize else 1, table[:, best].sum(axis=1)
+    pay, gains, loses = ("cost", "saves", "costs an extra") if minimize else ("pay", "gains", "loses")
+    leaders = np.argsort(-table, axis=1, kind="stable")[:, :played]
+    oracle = np.take_along_axis(table, leaders, 1).sum(axis=1)
+    following = np.mean(np.take_along_axis(table[1:], leaders[:-1], 1).sum(axis=1) - fixed[1:])
+    named = ", ".join(names[arm] for arm in best[:MOST_NAMED]) + ", ..." * (played > MOST_NAMED)
+    arms, verb, rival = (
+        ("arm", f"{pay}s", named) if played == 1 else (f"{played:,} arms", pay, "the best fixed arms")
+    )
+    return {
+        f"Best {arms}": (
+            f"{named}, with mean {'total ' * (played > 1)}{'cost ' * minimize}{sign * fixed.mean() + 0.0:.5g}"
+        ),
+        "Oracle": (
+            f"each time's best {arms} {verb} {sign * oracle.mean() + 0.0:.5g}, "
+            f"which {gains} {np.mean(oracle - fixed):.3g} per step on {rival}"
+        ),
+        "Following the leader": (
+            f"playing the previous time's best {arms} {gains if following >= 0 else loses} "
+            f"{abs(following):.3g} per step on {rival}, and needs to see every arm, which no agent does"
+        ),
     }
 
 
