@@ -27,9 +27,10 @@ from .reactive.lookahead import Lookahead as Lookahead
 from .reactive.lookahead import LookaheadWorkspace as LookaheadWorkspace
 from .reactive.lookahead import compiled_first_step as compiled_first_step
 from .reactive.optimal import optimal_value as optimal_value
-from .reactive.pivoting import compiled_whittle_indices as compiled_whittle_indices
-from .reactive.pivoting import whittle_workspace as whittle_workspace
 from .reactive.program import lp_bound as lp_bound
+from .reactive.sampled import ARMS_AT_ONCE as ARMS_AT_ONCE
+from .reactive.sampled import compiled_whittle_indices as compiled_whittle_indices
+from .reactive.sampled import whittle_workspace as whittle_workspace
 from .reactive.stationary import lp_indices as lp_indices
 from .reactive.whittle import is_indexable as is_indexable
 from .reactive.whittle import whittle_indices as whittle_indices

@@ -64,7 +64,29 @@ def test_every_set_of_tied_arms_is_equally_likely(tie, varying):
     assert stats.chisquare(list(counts.values())).pvalue > 0.001
 
 
+@pytest.mark.parametrize("guess", [np.nan, np.inf, -np.inf, 0.0, 1e300, 1e-320])
+def test_the_pick_needs_nothing_of_its_room_and_takes_values_of_any_size(guess):
+    rng = np.random.default_rng(0)
+    for count, kind in itertools.product([17, 65, 700], [np.float32, np.float64]):
+        wild = rng.choice([-1, 1], count) * 10.0 ** rng.uniform(-45, 38, count)
+        for values, budget in itertools.product([wild, np.where(wild > 0, wild, -np.inf)], [1, 9, count]):
+            arms, values = np.full(budget + 16, -1), values.astype(kind)
+            assert rg.pick_highest(values, KEY, 0, np.full(count, guess), arms[:budget])
+            np.testing.assert_array_equal(np.sort(values[arms[:budget]]), np.sort(values)[-budget:])
+            assert (np.diff(arms[:budget]) > 0).all() and (arms[budget:] == -1).all()
+
+
+@pytest.mark.parametrize("budget", [40, 190])
+def test_many_tied_arms_are_equally_likely(budget):
+    values = np.tile([1.0, 1.0, 0.0], 100)
+    counts = np.bincount(np.ravel([pick(values, budget, step) for step in range(3000)]), minlength=300)
+    share = budget / 200
+    errors = (counts[values > 0] - 3000 * share) / np.sqrt(3000 * share * (1 - share))
+    assert not counts[values == 0].any() and np.abs(errors).max() < 4.5 and 0.8 < errors.std() < 1.2
+
+
 def test_a_nan_is_not_picked_from():
+    assert not rg.pick_highest(np.r_[np.ones(99), np.nan], KEY, 0, np.empty(100), np.empty(1, np.int64))
     assert not rg.pick_highest(np.array([1, np.nan, 0]), KEY, 0, np.empty(3), np.empty(1, np.int64))
 
 

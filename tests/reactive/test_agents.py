@@ -5,6 +5,7 @@ import itertools
 import gymnasium as gym
 import numpy as np
 import pytest
+from numba import TypingError
 from numpy.testing import assert_allclose, assert_array_equal
 
 import restless_gym as rg
@@ -200,6 +201,49 @@ def test_a_score_of_nan_is_refused_by_hand_and_in_compare():
     for play in (agent.act, lambda: rg.rollout(ADHERENCE, Unsure, 1)):
         with pytest.raises(rg.InputError, match="gave arm 2 a score of NaN"):
             play()
+
+
+class Fixed(rg.ReactingAgent):
+    def __init__(self, table):
+        self.table = table
+
+    def start_reacting(self, problem):
+        return self.table
+
+
+@pytest.mark.parametrize("rows", [1, 3, 40])
+def test_an_agent_with_no_reactor_plays_by_its_table(rows):
+    n_arms, table = max(rows, 3), 1 + 1e-12 * np.random.default_rng(0).permutation(5 * rows).reshape(rows, 5)
+    env, _ = started("random", "RestlessRestart-v0", n_arms=n_arms, budget=2)
+    (agent := Fixed(table)).reset(env.unwrapped.problem)
+    states = env.unwrapped.problem.start
+    for _ in range(20):
+        scores, info = table[np.arange(n_arms) % rows, states], env.step(agent.act(None))[4]
+        assert_array_equal(np.sort(scores[info["arms"]]), np.sort(scores)[-2:])
+        agent.observe(info["arms"], info["arm_payoffs"], states := info["states"])
+    with pytest.raises(rg.InputError, match=r"priorities\[arm, state\]"):
+        Fixed(table[:, :4]).reset(env.unwrapped.problem)
+
+
+def test_permuted_arms_keep_their_own_indices():
+    env, agent = started("whittle", "RestlessAge-v0")
+    for _ in range(3):
+        env.reset()
+        agent.reset(problem := env.unwrapped.problem)
+        assert_allclose(
+            agent.start_reacting(problem), rg.theory.whittle_indices(problem.transitions, problem.rewards)
+        )
+
+
+@rg.inlined
+def score_and_cheat(state, t, noise, states, scores):
+    states[0] = 1
+
+
+def test_an_agent_cannot_change_the_states():
+    agent = type("Cheat", (Unsure,), {"reactor": rg.Reactor(score_and_cheat)})
+    with pytest.raises(TypingError, match="Cannot modify readonly"):
+        rg.rollout(ADHERENCE, agent, 1)
 
 
 def test_many_arms_are_drawn_as_cells_with_the_played_ones_in_orange():

@@ -68,18 +68,32 @@ def test_the_lp_over_a_long_horizon_is_solved():
     assert 0.999 < ratio <= 1
 
 
-@pytest.mark.parametrize("family", ["dense", "deterministic", "rested"])
+@pytest.mark.parametrize("family", ["dense", "deterministic", "rested", "collapsing", "alike"])
 def test_the_lagrangian_bound_matches_a_line_search(family):
     transitions, rewards, states = stack(family, 70, 4, seed=4)
+    given = transitions, rewards
+    if family == "collapsing":
+        given = models.collapsing(stack("dense", 70, 2, seed=4)[0], cap=9)
+        transitions, rewards, states = np.asarray(given[0]), given[1], np.arange(70) % 18
+    elif family == "alike":
+        given, transitions[:], rewards[:] = (transitions[0], rewards[0]), transitions[0], rewards[0]
 
     def bound(charge):
-        values = np.zeros((70, 4))
+        values = np.zeros_like(rewards[:, 0])
         for _ in range(9):
             values = (rewards - [[0], [charge]] + np.einsum("iast,it->ias", transitions, values)).max(axis=1)
         return values[np.arange(70), states].sum() + charge * 20 * 9
 
     expected = minimize_scalar(bound, method="golden", options={"xtol": 1e-12}).fun
-    assert theory.lagrangian_bound(transitions, rewards, 20, 9, states) == pytest.approx(expected, rel=1e-9)
+    assert theory.lagrangian_bound(*given, 20, 9, states, 70) == pytest.approx(expected, rel=1e-9)
+
+
+def test_uniform_play_on_collapsing_arms_is_that_on_the_hidden_ones():
+    hidden, pays = models.adherence(np.random.default_rng(0).random((5, 8)))
+    found = theory.uniform_value(*models.collapsing(hidden), 2, 30, start=[0] * 5)
+    # State 0 was seen in state 0, and played, a step ago.
+    later = [theory.uniform_value(hidden[arm], pays[arm], 0.4, 30, hidden[arm, 1, 0]) for arm in range(5)]
+    assert found == pytest.approx(sum(later))
 
 
 def test_uniform_play_matches_the_joint_chain():

@@ -64,9 +64,21 @@ def test_it_passes_gymnasiums_checker(env_id, settings):
     check_env(gym.make(env_id, horizon=8, **settings).unwrapped)
 
 
-@every_id
+TWO_STATES = {"transitions": RNG.dirichlet(np.ones(2), (37, 2, 2)), "rewards": RNG.normal(size=(37, 2, 2))}
+CYCLING = dict(zip(("transitions", "rewards"), models.cycling(), strict=True))
+
+
+@pytest.mark.parametrize(
+    ("env_id", "settings"),
+    [
+        *CASES,
+        (MDP, TWO_STATES | {"budget": 9, "shuffle": False}),
+        (MDP, CYCLING | {"n_arms": 70, "budget": 9}),
+    ],
+    ids=[*REACTING_IDS, "in order", "alike"],
+)
 def test_moves_and_payoffs_follow_the_problems_arrays(env_id, settings):
-    env = gym.make(env_id, **settings | {"horizon": 3000, "shuffle": True})
+    env = gym.make(env_id, **{"horizon": 3000, "shuffle": True} | settings)
     seen, info = env.reset(seed=1)
     problem, rng = env.unwrapped.problem, np.random.default_rng(0)
     every, surprise, variance = np.arange(problem.n_arms), 0, 0
@@ -86,19 +98,38 @@ def test_moves_and_payoffs_follow_the_problems_arrays(env_id, settings):
     assert (np.abs(surprise) <= 4.5 * np.sqrt(variance + 1e-9)).all()
 
 
-def test_an_arms_observation_is_its_state_and_its_past():
-    env = gym.make("RestlessAdherence-v0", n_arms=3, budget=1, horizon=50)
-    info, rng = env.reset(seed=0)[1], np.random.default_rng(0)
-    visits, rises = np.zeros((2, 3, 2, 2))
-    for _ in range(40):
+@pytest.mark.parametrize(
+    ("n_arms", "n", "paid_alike"), [(3, 2, True), (150, 2, False), (21, 3, True), (17, 8, False)]
+)
+def test_an_arms_observation_is_its_state_and_its_past(n_arms, n, paid_alike):
+    rng, every = np.random.default_rng(0), np.arange(n_arms)
+    arms = {
+        "transitions": rng.dirichlet(np.ones(n), (n_arms, 2, n)),
+        "rewards": rng.normal(size=(n_arms, 2, n)),
+    }
+    arms["rewards"] = rewards = arms["rewards"][0] if paid_alike else arms["rewards"]
+    env = gym.make(MDP, **arms, budget=2, horizon=50)
+    (seen, info), (visits, rises) = env.reset(seed=0), np.zeros((2, n_arms, 2, n))
+    for step in range(40):
+        past = np.stack([(rises + 1) / (visits + 2), 2 / (visits + 2)], axis=-1).reshape(n_arms, -1)
+        paid = (info["arm_payoffs"] - rewards.min()) / np.ptp(rewards) * (step > 0)
+        wanted = np.column_stack([np.eye(n)[info["states"]], paid, np.full(n_arms, 1 - step / 50), past])
+        assert_allclose(seen.reshape(n_arms, -1), wanted, atol=1e-6)
         before = info["states"]
-        seen, *_, info = env.step(rng.random(3))
-        place = np.arange(3), (np.arange(3) == info["arms"]).astype(int), before
+        seen, *_, info = env.step(rng.random(n_arms))
+        place = every, np.isin(every, info["arms"]).astype(int), before
         visits[place] += 1
-        rises[place] += info["states"]
-    past = np.stack([(rises + 1) / (visits + 2), 2 / (visits + 2)], axis=-1).reshape(3, -1)
-    wanted = np.column_stack([np.eye(2)[info["states"]], info["arm_payoffs"], np.full(3, 0.2), past])
-    assert_allclose(seen.reshape(3, -1), wanted, rtol=1e-5)
+        rises[place] += info["states"] / (n - 1)
+
+
+@pytest.mark.parametrize("env_id", ["RestlessAdherence-v0", "RestlessRestart-v0", "RestlessGP-v0"])
+def test_many_sub_environments_play_as_they_would_alone(env_id):
+    settings = {"n_arms": 70, "budget": 9, "horizon": 3}
+    native, synced = gym.make_vec(env_id, 35, **settings), gym.make_vec(env_id, 35, "sync", **settings)
+    assert data_equivalence(native.reset(seed=2), synced.reset(seed=2), exact=True)
+    for digits in (0, 1, 2, 9, 0, 9):
+        actions = np.random.default_rng(digits).normal(size=(35, 70)).round(digits).astype(np.float32)
+        assert data_equivalence(native.step(actions), synced.step(actions), exact=True)
 
 
 @by_priority
@@ -203,9 +234,6 @@ def test_only_an_agent_that_knows_the_model_gets_it():
     assert_allclose(np.sort(problem.transitions[:, 1, 0, 0]), np.linspace(0.2, 1, 10))
     with pytest.raises(rg.NotApplicableError, match='knows = "model"'):
         _ = problem.known_to("bounds").transitions
-
-
-CYCLING = dict(zip(("transitions", "rewards"), models.cycling(), strict=True))
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import pytest
 import restless_gym as rg
 from restless_gym import theory
 from restless_gym.processes.reactive import models
+from restless_gym.processes.reactive.arms import checked_arms
 from restless_gym.theory.reactive import whittle
 from tests.reactive.slow_routes import FAMILIES, normalised, precise_indices, random_arm
 
@@ -44,12 +45,29 @@ def test_the_three_routes_agree_on_a_large_arm(family, discount, monkeypatch):
     weights, rewards = random_arm(family, 140, np.random.default_rng(1))
     arm, panels, one_by_one = (normalised(weights), rewards / 1.0), np.empty(140), np.empty(140)
     assert whittle.large_arm_indices(*arm, discount or 1.0, panels) == 0
-    workspace = theory.whittle_workspace(140)
-    assert theory.compiled_whittle_indices(*arm, discount or 1.0, workspace, one_by_one) == 0
+    room, verdict = np.zeros((283, 140)), np.ones(1, int)
+    whittle.small_arm_indices(arm[0][None], arm[1][None], discount or 1.0, room, one_by_one[None], verdict)
+    assert verdict == 0
     monkeypatch.setattr(whittle, "large_arm_indices", lambda *_: whittle.UNDECIDED)
     by_policy_iteration = theory.whittle_indices(*arm, discount)
     np.testing.assert_allclose(panels, by_policy_iteration, atol=1e-7)
     np.testing.assert_allclose(one_by_one, by_policy_iteration, atol=1e-7)
+
+
+@pytest.mark.parametrize("discount", [None, 0.9])
+@pytest.mark.parametrize("kind", ["adhering", "any", "tied"])
+def test_the_route_along_chains_agrees_with_policy_iteration(kind, discount, monkeypatch):
+    rng = np.random.default_rng(2)
+    good = rng.integers(5, size=(150, 2, 2)) / 4 if kind == "tied" else rng.random((150, 2, 2))
+    hidden = models.adherence(rng.random((6, 8)))[0] if kind == "adhering" else np.stack([1 - good, good], -1)
+    arms = checked_arms(*models.collapsing(hidden, 100 if kind == "adhering" else 9))
+    found, verdicts = np.empty(arms.rewards[:, 0].shape), np.empty(len(hidden), int)
+    whittle.indices_on_chains(arms.transitions, arms.rewards, discount or 1.0, found, verdicts)
+    monkeypatch.setattr(whittle, "has_chains", lambda _: False)
+    expected, indexable = whittle._indices(arms, discount or 1.0)
+    decided = verdicts == whittle.INDEXABLE
+    assert decided.mean() > 0.8 and indexable[decided].all()
+    np.testing.assert_allclose(found[decided], expected[decided], atol=1e-7)
 
 
 def test_stacked_arms_are_answered_one_by_one():
@@ -61,14 +79,21 @@ def test_stacked_arms_are_answered_one_by_one():
     np.testing.assert_array_equal(theory.whittle_indices(*stacked, 0.8)[1], alone)
 
 
-def test_compiled_callers_get_priorities_and_a_verdict_on_any_arm():
-    indices_of = theory.compiled_whittle_indices
-    caller = rg.inlined(lambda moves, paid, workspace, out: indices_of(moves, paid, 1.0, workspace, out))
-    frozen = np.array([np.eye(3)] * 2), np.ones((2, 3))
-    for verdict, arm in enumerate([models.cycling(), models.not_indexable(), frozen]):
-        indices = np.full(3, np.nan)
-        assert caller(*arm, theory.whittle_workspace(3), indices) == verdict
-        assert not np.isnan(indices).any()
+@pytest.mark.parametrize("discount", [1.0, 0.9])
+@pytest.mark.parametrize("n", [1, 2, 3, 7])
+def test_compiled_callers_get_the_indices_of_arms_side_by_side(n, discount):
+    rng = np.random.default_rng(n)
+    weights = rng.gamma(0.3, size=(theory.ARMS_AT_ONCE, 2, n, n)) + 1e-6
+    arms = normalised(weights), rng.normal(size=weights.shape[:3])
+    if n == 3:
+        arms[0][0], arms[1][0] = models.not_indexable()
+    abreast, indices = [np.moveaxis(part, 0, -1).copy() for part in arms], np.empty((n, len(weights)))
+    theory.compiled_whittle_indices(*abreast, discount, theory.whittle_workspace(n), indices)
+    fit = theory.is_indexable(*arms, discount)
+    assert fit[0] == (n != 3) and not np.isnan(indices).any()
+    np.testing.assert_allclose(
+        indices.T[fit], theory.whittle_indices(arms[0][fit], arms[1][fit], discount), 1e-6
+    )
 
 
 def test_a_queue_whose_indices_crowd_within_rounding_is_solved():

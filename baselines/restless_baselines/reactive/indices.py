@@ -1,11 +1,13 @@
 """Agents that know the model, and give each state of each arm a fixed priority."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from restless_baselines.model_based import myopic, whittle
-from restless_baselines.reactive.shared_work import once_for_arms
+from restless_baselines.reactive.shared_work import table_for
 from restless_gym import NotApplicableError, Problem, ReactingAgent, inlined, real_number, theory
 
 
@@ -61,17 +63,15 @@ class Whittle(whittle.Whittle, ReactingAgent):
         return super().start(problem)
 
     def start_reacting(self, problem: Problem) -> np.ndarray:
-        arms = problem.arms
-
-        def indices() -> np.ndarray:
+        def indices(transitions: ArrayLike, rewards: ArrayLike) -> np.ndarray:
             try:
-                return theory.whittle_indices(arms.transitions, arms.rewards, self.discount)
+                return theory.whittle_indices(transitions, rewards, self.discount)
             except NotApplicableError as error:
                 raise NotApplicableError(
                     "whittle does not apply to arms that are not indexable; use lp-index or lp-update"
                 ) from error
 
-        return once_for_arms(problem, ("whittle", self.discount), indices)
+        return table_for(problem, ("whittle", self.discount), indices)
 
 
 class LPIndex(ReactingAgent):
@@ -87,11 +87,6 @@ class LPIndex(ReactingAgent):
         self.discount = checked_discount(discount)
 
     def start_reacting(self, problem: Problem) -> np.ndarray:
-        arms, budget = problem.arms, problem.budget or 1
-        return once_for_arms(
-            problem,
-            ("lp-index", self.discount, budget),
-            lambda: theory.lp_indices(
-                arms.transitions, arms.rewards, budget, self.discount, n_arms=problem.n_arms
-            ),
-        )
+        budget = problem.budget or 1
+        indices = partial(theory.lp_indices, budget=budget, discount=self.discount, n_arms=problem.n_arms)
+        return table_for(problem, ("lp-index", self.discount, budget), indices)

@@ -41,5 +41,5 @@ class LPUpdate(ReactingAgent):
         def workspace() -> LookaheadWorkspace:
             return Lookahead(arms.transitions, arms.rewards, budget, problem.n_arms).workspace(self.lookahead)
 
-        kept = once_for_arms(problem, ("lp-update", self.lookahead, budget), workspace)
+        kept = once_for_arms(arms, ("lp-update", self.lookahead, budget), workspace)
         return _State(kept, self.lookahead, problem.horizon)

@@ -4,6 +4,9 @@ from collections.abc import Callable, Hashable
 from typing import TypeVar, cast
 from weakref import WeakKeyDictionary
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from restless_gym import Problem
 
 Result = TypeVar("Result")
@@ -11,9 +14,18 @@ Result = TypeVar("Result")
 _KEPT: WeakKeyDictionary[object, dict[Hashable, object]] = WeakKeyDictionary()
 
 
-def once_for_arms(problem: Problem, name: Hashable, work: Callable[[], Result]) -> Result:
-    """`work()`, kept for as long as the problem's arms are. `name` holds whatever else it depends on."""
-    kept = _KEPT.setdefault(problem.arms, {})
+def once_for_arms(arms: object, name: Hashable, work: Callable[[], Result]) -> Result:
+    """`work()`, kept for as long as the arms are. `name` holds whatever else it depends on."""
+    kept = _KEPT.setdefault(arms, {})
     if name not in kept:
         kept[name] = work()
     return cast(Result, kept[name])
+
+
+def table_for(
+    problem: Problem, name: Hashable, work: Callable[[ArrayLike, ArrayLike], np.ndarray]
+) -> np.ndarray:
+    """`work(transitions, rewards)`, which has a row for each arm, and so serves them in any order."""
+    arms, order = problem.arms.origin or (problem.arms, None)
+    table = once_for_arms(arms, name, lambda: work(arms.transitions, arms.rewards))
+    return table if order is None else table[order]

@@ -18,22 +18,23 @@ from restless_gym import (
     inlined,
     real_number,
 )
-from restless_gym.theory import compiled_whittle_indices, whittle_workspace
+from restless_gym.theory import ARMS_AT_ONCE, compiled_whittle_indices, whittle_workspace
 
 # Added to every sampled weight, so that a sampled arm is one chain and its indices are finite.
 _LEAST_WEIGHT = 1e-6
 
 
 class _State(NamedTuple):
-    shapes: np.ndarray  # [arm, action, state, next]: the prior plus the moves seen
-    seen: np.ndarray  # [arm, action, state]: the reward, or NaN
+    shapes: np.ndarray  # [action, state, next, arm]: the prior plus the moves seen
+    seen: np.ndarray  # [action, state, arm]: the reward, or NaN
     #: [action, state, arm]: the rewards that arms have shown, of which there are `n_shown[action, state]`.
     shown: np.ndarray
     n_shown: np.ndarray
     lowest: float
     highest: float
     discount: float
-    # One sampled arm
+    # Some sampled arms, on the last axis
+    totals: np.ndarray
     transitions: np.ndarray
     rewards: np.ndarray
     indices: np.ndarray
@@ -60,25 +61,36 @@ def _guess_reward(state: _State, action: int, place: int, noise: np.ndarray) -> 
 
 @inlined
 def _score(state: _State, t: int, noise: np.ndarray, states: np.ndarray, scores: np.ndarray) -> None:
-    n_states = state.indices.size
-    for arm in range(scores.size):
+    for first in range(0, scores.size, ARMS_AT_ONCE):
+        count = min(ARMS_AT_ONCE, scores.size - first)
         for action in range(2):
-            for place in range(n_states):
-                row, total = state.transitions[action, place], 0.0
-                for target in range(n_states):
-                    row[target] = (
-                        _draw_weight(state.shapes[arm, action, place, target], noise) + _LEAST_WEIGHT
-                    )
-                    total += row[target]
-                for target in range(n_states):
-                    row[target] /= total
-                reward = state.seen[arm, action, place]
-                known = not math.isnan(reward)
-                state.rewards[action, place] = reward if known else _guess_reward(state, action, place, noise)
+            for place in range(len(state.indices)):
+                _sample_row(state, action, place, first, count, noise)
         compiled_whittle_indices(
             state.transitions, state.rewards, state.discount, state.workspace, state.indices
         )
-        scores[arm] = state.indices[uint64(states[arm])]
+        for arm in range(count):
+            scores[first + arm] = state.indices[uint64(states[first + arm]), arm]
+
+
+@inlined
+def _sample_row(state: _State, action: int, place: int, first: int, count: int, noise: np.ndarray) -> None:
+    """One row of the transitions, and its reward, for `count` arms from number `first`."""
+    row, totals = state.transitions[action, place], state.totals
+    totals.fill(0.0)
+    for target in range(len(row)):
+        shapes = state.shapes[action, place, target, first:]
+        for arm in range(count):
+            row[target, arm] = weight = _draw_weight(shapes[arm], noise) + _LEAST_WEIGHT
+            totals[arm] += weight
+    for arm in range(count):
+        totals[arm], reward = 1 / totals[arm], state.seen[action, place, first + arm]
+        state.rewards[action, place, arm] = (
+            _guess_reward(state, action, place, noise) if math.isnan(reward) else reward
+        )
+    for target in range(len(row)):
+        for arm in range(count):
+            row[target, arm] *= totals[arm]
 
 
 @inlined
@@ -87,11 +99,11 @@ def _update(
 ) -> None:
     for arm in range(states.size):
         action, place = actions[arm], uint64(states[arm])
-        state.shapes[arm, action, place, uint64(following[arm])] += 1
-        if math.isnan(state.seen[arm, action, place]):
+        state.shapes[action, place, uint64(following[arm]), arm] += 1
+        if math.isnan(state.seen[action, place, arm]):
             state.shown[action, place, state.n_shown[action, place]] = payoffs[arm]
             state.n_shown[action, place] += 1
-        state.seen[arm, action, place] = payoffs[arm]
+        state.seen[action, place, arm] = payoffs[arm]
 
 
 class WhittleThompson(ReactingAgent):
@@ -112,18 +124,23 @@ class WhittleThompson(ReactingAgent):
 
     def start_reacting(self, problem: Problem) -> _State:
         n_arms, n = problem.n_arms, problem.n_states or 1
-        check_memory("whittle-thompson's counts", 16 * n_arms * n * (n + 2), "use fewer arms or states")
+        check_memory(
+            "whittle-thompson's counts",
+            16 * (n_arms + 2 * ARMS_AT_ONCE) * n * (n + 2),
+            "use fewer arms or states",
+        )
         lowest, highest = problem.payoff_range or (0, 1)
         return _State(
-            shapes=np.full((n_arms, 2, n, n), self.prior),
-            seen=np.full((n_arms, 2, n), np.nan),
+            shapes=np.full((2, n, n, n_arms), self.prior),
+            seen=np.full((2, n, n_arms), np.nan),
             shown=np.empty((2, n, n_arms)),
             n_shown=np.zeros((2, n), np.int64),
             lowest=float(lowest),
             highest=float(highest),
             discount=1.0 if self.discount is None else self.discount,
-            transitions=np.empty((2, n, n)),
-            rewards=np.empty((2, n)),
-            indices=np.empty(n),
+            totals=np.zeros(ARMS_AT_ONCE),
+            transitions=np.full((2, n, n, ARMS_AT_ONCE), 1 / n),
+            rewards=np.zeros((2, n, ARMS_AT_ONCE)),
+            indices=np.zeros((n, ARMS_AT_ONCE)),
             workspace=whittle_workspace(n),
         )

@@ -26,6 +26,8 @@ class Arms:
     rewards: np.ndarray
     n_arms: int
     stacked: bool  # Whether the user's arrays had an axis of arms.
+    #: Where these are other arms permuted: those, and which of them each of these is.
+    origin: "tuple[Arms, np.ndarray] | None" = None
 
     @property
     def n_states(self) -> int:

@@ -113,7 +113,10 @@ class ReactingArms(Process):
         if self.alike or (order[1:] > order[:-1]).all():
             return self
         moves = replace(self.arms.transitions, chances=self.arms.transitions.chances[order])
-        return self._with(replace(self.arms, transitions=moves, rewards=self.arms.rewards[order]))
+        rewards = self.arms.rewards[order]
+        return self._with(
+            replace(self.arms, transitions=moves, rewards=rewards, origin=(self.arms, order.copy()))
+        )
 
     def _with(self, arms: Arms) -> "ReactingArms":
         law = object.__new__(ReactingArms)

@@ -11,10 +11,12 @@ from numpy.typing import ArrayLike
 
 from restless_gym.checks import whole_number
 from restless_gym.jit.compiling import compiled, inlined
+from restless_gym.jit.memory import aligned_zeros
+from restless_gym.jit.vectors import HALF, peek, poke
 from restless_gym.limits import check_memory
 from restless_gym.processes.reactive.arms import checked_arms, checked_budget, checked_states
 from restless_gym.theory.reactive.elimination import Moves
-from restless_gym.theory.reactive.rounded import Nodes, new_nodes, rounded_dual
+from restless_gym.theory.reactive.rounded import SPAN, Nodes, new_nodes, rounded_dual, whole_vectors
 
 MAX_LOOKAHEAD = 200
 # The softness, as a share of the range of the rewards, starts here and shrinks from level to level.
@@ -74,7 +76,7 @@ class Lookahead:
             np.zeros((arms.n_kinds, n)),
             new_nodes(horizon, n),
             np.zeros((5, horizon)),
-            np.zeros((horizon, horizon)),
+            aligned_zeros((horizon, whole_vectors(horizon)), float),
             np.zeros((KEPT_VALUES // (1 + 2 * n) * (arms.n_kinds == 1), 1 + 2 * n)),
         )
 
@@ -173,11 +175,13 @@ def _newton_step(hessian: np.ndarray, slope: np.ndarray, size: int, reach: float
     damping = (steepest + 1e-12) / reach
     for row in range(size):
         hessian[row, row] = max(hessian[row, row], 0.0) + damping
-        for below in range(row + 1, size):
-            factor = hessian[row, below] / hessian[row, row]
-            step[below] -= factor * step[row]
-            for column in range(uint64(below), uint64(size)):
-                hessian[below, column] -= factor * hessian[row, column]
+        inverse = 1 / hessian[row, row]
+        for below in range(uint64(row + 1), uint64(size)):
+            step[below] -= hessian[row, below] * inverse * step[row]
+        for at in range((row + 1) & -SPAN, size, SPAN):
+            part = inverse * peek(hessian[row], at, HALF)
+            for below in range(uint64(row + 1), uint64(min(at + SPAN, size))):
+                poke(hessian[below], at, peek(hessian[below], at, HALF) - hessian[row, below] * part)
     for row in range(size - 1, -1, -1):
         for column in range(row + 1, size):
             step[row] -= hessian[row, column] * step[column]

@@ -16,21 +16,11 @@ TIE = 1e-12
 PANEL = 64
 
 
-def whittle_workspace(n_states: int) -> np.ndarray:
-    """The scratch array that `compiled_whittle_indices` needs."""
-    return np.zeros((2 * n_states + 3, n_states))
-
-
 @inlined
-def compiled_whittle_indices(
+def _arm_indices(
     transitions: np.ndarray, rewards: np.ndarray, discount: float, workspace: np.ndarray, indices: np.ndarray
 ) -> int:
-    """Fill `indices[state]` for one small arm, from compiled code. A `discount` of 1 is average reward.
-
-    It checks and allocates nothing. It returns 0 if these are the Whittle indices, 1 if the arm is not
-    indexable, and 2 if only `whittle_indices` can tell, as on multichain arms. In the last two cases they
-    are still priorities with no NaN: the charges at which the states first came to rest.
-    """
+    """Fill `indices[state]` for one small arm, and return the verdict. `workspace` is [2 n + 3, n]."""
     n = len(indices)
     tableau, system, lines = workspace[:n], workspace[n : 2 * n], workspace[2 * n :]
     scale = 0.0
@@ -159,6 +149,4 @@ def small_arm_indices(
     verdicts: np.ndarray,
 ) -> None:
     for arm in range(len(indices)):
-        verdicts[arm] = compiled_whittle_indices(
-            transitions[arm], rewards[arm], discount, workspace, indices[arm]
-        )
+        verdicts[arm] = _arm_indices(transitions[arm], rewards[arm], discount, workspace, indices[arm])

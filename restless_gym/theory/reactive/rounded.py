@@ -5,12 +5,19 @@ The dual has only one charge for each step, and given those the arms part. max(0
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Sized
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import uint64
 
 from restless_gym.jit.compiling import compiled, inlined
+from restless_gym.jit.memory import aligned_zeros
+from restless_gym.jit.scanning import sum_of
+from restless_gym.jit.vectors import HALF, SINGLE, peek, poke, ramp, spread, where
 from restless_gym.theory.reactive.elimination import Moves
+
+SPAN = len(HALF)
 
 
 class Nodes(NamedTuple):
@@ -21,13 +28,19 @@ class Nodes(NamedTuple):
     chances: np.ndarray
     curvatures: np.ndarray
     masses: np.ndarray
-    plays: np.ndarray  # [step, state, later step]: the expected plays from here.
-    extra: np.ndarray  # [step, state, later step]: what playing here adds to them.
+    #: [step, state, later step], in whole vectors, of which those before the step's own stay 0.
+    plays: np.ndarray  # The expected plays from here.
+    extra: np.ndarray  # What playing here adds to them.
+
+
+def whole_vectors(steps: int) -> int:
+    return steps + -steps % SPAN
 
 
 def new_nodes(horizon: int, n_states: int) -> Nodes:
     shape = (horizon + 1, n_states)
-    return Nodes(np.zeros(shape, bool), *np.zeros((4, *shape)), *np.zeros((2, *shape, horizon)))
+    plays, extra = aligned_zeros((2, *shape, whole_vectors(horizon)), float)
+    return Nodes(np.zeros(shape, bool), *np.zeros((4, *shape)), plays, extra)
 
 
 @compiled
@@ -48,12 +61,9 @@ def rounded_dual(
     for step in range(horizon):
         total += budget * charges[step]
         slope[step] = budget
-        for other in range(horizon):
-            hessian[step, other] = 0.0
-    for state in range(counts.shape[1]):
-        nodes.values[horizon, state] = 0.0
-        for step in range(horizon):
-            nodes.plays[horizon, state, step] = 0.0
+    hessian.fill(0.0)
+    nodes.values[horizon].fill(0.0)
+    nodes.plays[horizon].fill(0.0)
     for kind in range(len(counts)):
         total += _add_kind(moves, kind, rewards, counts, charges, softness, nodes, slope, hessian, played)
     return total
@@ -89,14 +99,20 @@ def _mark_reachable(moves: Moves, counts: np.ndarray, horizon: int, nodes: Nodes
     reached, n = nodes.reached, len(counts)
     for state in range(n):
         reached[0, state], nodes.masses[0, state] = counts[state] > 0, counts[state]
+    nodes.masses[1 : horizon + 1].fill(0.0)
     for step in range(horizon):
+        count, following = 0, reached[step + 1]
+        following.fill(False)
         for state in range(n):
-            reached[step + 1, state], nodes.masses[step + 1, state] = False, 0.0
-        for state in range(n):
-            if reached[step, state]:
-                for row in (state, n + state):
-                    for entry in range(moves.row_starts[row], moves.row_starts[row + 1]):
-                        reached[step + 1, moves.successors[entry]] = True
+            count += reached[step, state]
+            for row in (state, n + state):
+                entry = moves.row_starts[row]
+                while reached[step, state] and entry < moves.row_starts[row + 1]:
+                    following[uint64(moves.successors[uint64(entry)])] = True
+                    entry += 1
+        if count == n:  # It does no harm to count a state as reached.
+            reached[step + 1 :].fill(True)
+            return
 
 
 @inlined
@@ -107,31 +123,33 @@ def _go_back(moves: Moves, rewards: np.ndarray, charges: np.ndarray, softness: f
         for state in range(n):
             if not reached[step, state]:
                 continue
-            resting = _expected(moves, state, values[step + 1], plays[step + 1], plays[step, state])
-            playing = _expected(moves, n + state, values[step + 1], plays[step + 1], extra[step, state])
-            extra[step, state, step] = 1.0
-            advantage = rewards[n + state] - rewards[state] - charges[step] + playing - resting
+            resting = _expected(moves, state, values[step + 1], 0, 1, SINGLE)
+            playing = _expected(moves, n + state, values[step + 1], 0, 1, SINGLE)
+            advantage = rewards[n + state] - rewards[state] - charges[step] + sum_of(playing - resting)
             root = math.sqrt(advantage**2 + 4 * softness**2)
-            chance = (1 + advantage / root) / 2
-            values[step, state] = rewards[state] + resting + (advantage + root) / 2
-            chances[step, state], curvatures[step, state] = chance, 2 * softness**2 / root**3
-            for later in range(horizon):
-                extra[step, state, later] -= plays[step, state, later]
-                plays[step, state, later] += chance * extra[step, state, later]
+            inverse = 1 / root
+            values[step, state] = rewards[state] + sum_of(resting) + (advantage + root) / 2
+            chances[step, state] = chance = (1 + advantage * inverse) / 2
+            curvatures[step, state] = 2 * softness**2 * inverse**3
+            for at in range(step & -SPAN, horizon, SPAN):
+                rest = _expected(moves, state, plays[step + 1], at, plays.shape[2], HALF)
+                more = _expected(moves, n + state, plays[step + 1], at, plays.shape[2], HALF) - rest
+                more = where(ramp(HALF) == step - at, 1.0, more)
+                poke(extra[step, state], at, more)
+                poke(plays[step, state], at, rest + chance * more)
 
 
 @inlined
-def _expected(moves: Moves, row: int, values: np.ndarray, plays: np.ndarray, out: np.ndarray) -> float:
-    """The mean of `values` after this row's move. The mean of `plays` goes to `out`."""
-    value = 0.0
-    for later in range(len(out)):
-        out[later] = 0.0
-    for entry in range(moves.row_starts[row], moves.row_starts[row + 1]):
-        chance, target = moves.chances[entry], moves.successors[entry]
-        value += chance * values[target]
-        for later in range(len(out)):
-            out[later] += chance * plays[target, later]
-    return value
+def _expected(moves: Moves, row: int, table: np.ndarray, at: int, stride: int, length: Sized) -> Any:
+    """The mean of the vector at `table[state, at]` after this row's move."""
+    mean, entry, end = spread(0.0, length), moves.row_starts[uint64(row)], moves.row_starts[uint64(row + 1)]
+    while True:
+        mean = mean + moves.chances[uint64(entry)] * peek(
+            table, moves.successors[uint64(entry)] * stride + at, length
+        )
+        entry += 1
+        if entry >= end:
+            return mean
 
 
 @inlined
@@ -146,9 +164,14 @@ def _go_forward(moves: Moves, horizon: int, nodes: Nodes, slope: np.ndarray, hes
             active = mass * chances[step, state]
             slope[step] -= active
             for row, moving in ((state, mass - active), (n + state, active)):
-                for entry in range(moves.row_starts[row], moves.row_starts[row + 1]):
-                    masses[step + 1, moves.successors[entry]] += moving * moves.chances[entry]
-            for later in range(step, horizon):
-                weight = mass * curvatures[step, state] * extra[step, state, later]
-                for other in range(horizon):
-                    hessian[later, other] += weight * extra[step, state, other]
+                entry = moves.row_starts[uint64(row)]
+                while entry < moves.row_starts[uint64(row + 1)]:
+                    masses[step + 1, uint64(moves.successors[uint64(entry)])] += (
+                        moving * moves.chances[uint64(entry)]
+                    )
+                    entry += 1
+            more, weight = extra[step, state], mass * curvatures[step, state]
+            for at in range(step & -SPAN, horizon, SPAN):
+                part = weight * peek(more, at, HALF)
+                for later in range(uint64(step), uint64(min(at + SPAN, horizon))):
+                    poke(hessian[later], at, peek(hessian[later], at, HALF) + more[later] * part)

@@ -24,7 +24,6 @@ from restless_gym.theory.reactive.pivoting import (
     UNDECIDED,
     large_arm_indices,
     small_arm_indices,
-    whittle_workspace,
 )
 from restless_gym.theory.reactive.problem import checked_discount
 from restless_gym.waiting import waiting
@@ -72,7 +71,7 @@ def _indices(arms: Arms, discount: float) -> tuple[np.ndarray, np.ndarray]:
     if has_chains(moves) and not HIGHEST_DISCOUNT < discount < 1:
         indices_on_chains(moves, arms.rewards, discount, indices, verdicts)
     elif n < LARGE:
-        width, workspace = BLOCK_VALUES // n**2, whittle_workspace(n)
+        width, workspace = BLOCK_VALUES // n**2, np.zeros((2 * n + 3, n))
         for first in range(0, arms.n_kinds, width):
             block = slice(first, first + width)
             small_arm_indices(
