@@ -23,21 +23,21 @@ REASONS = {
         "every arm's pay-off, and the filtering agents forecast each arm, which plain UCB does not."
     ),
     r"^compare.*horizon=10;": "Each ten-step episode builds the agent's state afresh, in Python.",
-    r"^gym.make_vec.*(GPRough|kernel=(?!matern))": (
-        "These kernels need an FFT or a matrix factor, which alone costs more than CartPole's whole step."
+    r"^gym.make_vec.*kernel=rational": (
+        "Each pay-off takes four normals and four points of an FFT, which fix the values that a seed gives."
     ),
     r"num_envs=(1|3|100); JAX": (
         "JAX runs all steps in one call, with no policy between them. Ours returns to Python at each step."
     ),
     r"(n_arms=\d+|num_envs=1024); JAX": (
-        "JAX works across sub-environments in float32. Ours takes them one by one, in float64."
+        "JAX works in float32, in one call. Ours keeps float64, permutes the arms and returns to Python."
     ),
-    r"num_envs=16384.*CartPole": "The envs overflow the cache, and each observes 21 values to CartPole's 4.",
-    r"observation=evidence": "Each step runs 160 Kalman filters, and each env observes 128 values.",
-    r"history=4.*CartPole": "Each env observes 51 values to CartPole's 4.",
+    r"^VectorRegretWrapper.*num_envs=16384": (
+        "The envs overflow the cache, and each reports 21 values and 3 regrets to CartPole's 4 values."
+    ),
+    r"observation=evidence": "Each step runs 160 Kalman filters, on 67 kB an env, and observes 128 values.",
     r"^drawn law.*GPRough": "Each of the 32 fitted laws samples its own few envs, in a call of its own.",
     r"horizon=10;": "Every ten steps each env needs a new permutation and a new stationary draw.",
-    r"own process.*vector CartPole": "Each move of a general chain searches a row chosen by the last.",
     r"^SB3.*n_arms": "The peer runs our own compiled step, so with many arms little Python is saved.",
     r"^new process; restless-gym compare": "Most of a small run is loading numba, pandas and machine code.",
 }

@@ -92,7 +92,7 @@ def _words(key: tuple[Any, ...], channel: int, quads: Any) -> tuple[Any, Any]:
 
 
 @inlined
-def _word(key: np.ndarray, channel: int, place: int) -> int:
+def _word(key: np.ndarray, channel: int, place: int) -> int32:
     """One word of a channel, for which a whole chunk would be a waste."""
     quad = place >> 2
     counter = uint64(quad), uint64((quad >> 32) | (channel << 16)), uint64(key[2]), uint64(key[3])

@@ -147,7 +147,11 @@ def ramp(context: Any, length: Any) -> Any:
 def converted(context: Any, value: Any, dtype: Any) -> Any:
     """A vector or a number in another type."""
     kind = Vector(dtype.instance_type, value.count) if isinstance(value, Vector) else dtype.instance_type
-    return _operation(kind, (value, dtype), lambda *code: _converted(*code[:3], value, kind))
+
+    def build(context: Any, builder: Any, before: Any, _: Any) -> Any:
+        return _converted(context, builder, before, value, kind)
+
+    return _operation(kind, (value, dtype), build)
 
 
 @intrinsic

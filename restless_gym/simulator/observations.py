@@ -96,20 +96,18 @@ def write_summary(memory: np.ndarray, cells: int, width: int, time: int, out: np
     """
     places, now = ramp(WIDE), spread(int32(time), WIDE)
     cell, turn = _remainders(places, width), _remainders(spread(int32(WIDTH), WIDE), width)
-    steps = converted(where(now < 1, 1, now), float32)
+    steps, is_count = converted(where(now < 1, 1, now), float32), cell & 1 == 1
     for at in range(0, cells, WIDTH):
-        is_count, is_pulls = cell & 1 == 1, cell == width - 1
-        is_time, inside = is_count ^ is_pulls, places < out.size - 1 - at
+        is_pulls, inside = cell == width - 1, places < out.size - 1 - at
         held = peek(memory, at, WIDE) if at + WIDTH <= cells else peek_where(memory, at, inside)
-        above = where(
-            is_count, converted(where(is_time, now - held, held), float32), same_bits(held, float32)
-        )
-        below = where(is_time, above + AGE_SCALE, where(is_pulls, steps, spread(float32(1), WIDE)))
+        counts = converted(where(is_pulls, held, now - held), float32)
+        above = where(is_count, counts, same_bits(held, float32))
+        below = where(is_pulls, steps, where(is_count, above + AGE_SCALE, spread(float32(1), WIDE)))
         if at + WIDTH <= cells:
             poke(out, at, above / below)
         else:
             poke_where(out, at, inside, above / below)
-        cell = where(cell + turn < width, cell + turn, cell + turn - width)
+        cell = cell + where(cell < width - turn, turn, turn - width)
 
 
 @inlined

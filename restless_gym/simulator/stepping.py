@@ -108,7 +108,7 @@ def step_all(lanes: Lanes, actions: np.ndarray, out: np.ndarray, rewards: np.nda
     arms = uint64(len(lanes.arms))
     suspect = False
     for lane in range(actions.size):  # With no early exit, this loop is vectorised.
-        suspect |= uint64(actions[lane]) >= arms
+        suspect |= bool(uint64(actions[lane]) >= arms)
     for lane in range(actions.size if suspect else 0):
         if uint64(actions[lane]) >= arms and lanes.cursors[lane, TIME] < lanes.stop:
             return False

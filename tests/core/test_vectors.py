@@ -10,6 +10,8 @@ import pytest
 
 import restless_gym as rg
 from restless_gym.jit.vectors import HALF, converted, peek, peek_where, poke, poke_where, ramp, where
+from restless_gym.limits import MAX_HORIZON
+from restless_gym.simulator.observations import blank_memory, remember, write_summary
 
 PLAY = """
 import hashlib, gymnasium as gym, numpy as np, restless_gym
@@ -43,3 +45,14 @@ def test_the_narrowest_registers_give_the_same_bits():
         subprocess.check_output([sys.executable, "-c", PLAY], env=os.environ | more) for more in ({}, narrow)
     )
     assert here == there
+
+
+@pytest.mark.parametrize("history", [1, 2, 9])
+def test_the_summary_is_right_at_the_end_of_the_longest_horizon(history):
+    arms, width, time = 3, 2 * history + 2, MAX_HORIZON
+    memory, seen = blank_memory(arms, history), np.empty(arms * width + 1, np.float32)
+    remember(memory, history, time - 5, 1, 1e300)
+    write_summary(memory, arms * width, width, time, seen)
+    expected = np.tile([0.0, 1.0] * history + [0.0, 0.0], (arms, 1))
+    expected[1, [0, 1, -2, -1]] = np.finfo(np.float32).max, 5 / 15, np.finfo(np.float32).max, 1 / time
+    np.testing.assert_allclose(seen[:-1], expected.ravel(), rtol=1e-7)

@@ -10,11 +10,11 @@ from restless_gym.jit.compiling import inlined
 from restless_gym.jit.intrinsics import prefetch
 from restless_gym.jit.memory import aligned_zeros
 from restless_gym.jit.noise import fill_normals
-from restless_gym.jit.vectors import HALF, WIDE, WIDTH, halved, peek, peek_where, poke_where, ramp
+from restless_gym.jit.vectors import HALF, WIDE, WIDTH, halved, peek, poke_where, ramp
 from restless_gym.processes.base import Draws
 from restless_gym.processes.gaussian.fourier import PATHS, fold, plan, set_points, transform
 from restless_gym.processes.gaussian.kernel import Kernel, semivariance_of
-from restless_gym.processes.gaussian.path_sampler import PathSampler
+from restless_gym.processes.gaussian.path_sampler import PathSampler, fill_means
 from restless_gym.processes.gaussian.tolerance import TOLERANCE, worst_error
 
 # Below this semivariance at lag 1, the FFT's own rounding comes near the tolerance.
@@ -50,12 +50,11 @@ class Circulant(PathSampler):
         """The paths are stored as [step, arm]."""
         half, channel = len(self.amplitudes) - 1, draws.next_channel()
         if half <= _LONGEST_SIDE_BY_SIDE:
-            room = (
-                aligned_zeros((PATHS, 2 * _STRETCH), np.float32),
-                aligned_zeros((half + PATHS, WIDTH), float),
-            )
+            normals = aligned_zeros((PATHS, 2 * _STRETCH), np.float32)
+            points = aligned_zeros((half + PATHS, WIDTH), float)
             paths = state, column, self.width, len(arms)
-            _draw_paths(draws.keys, channel, self.amplitudes, *self._plan, *room, *paths)
+            passes, roots, places = self._plan
+            _draw_paths(draws.keys, channel, self.amplitudes, passes, roots, places, normals, points, *paths)
             return
         normals = np.empty(2 * half + 2, np.float32)
         for lane, path in np.ndindex(len(state), len(arms)):
@@ -67,7 +66,7 @@ class Circulant(PathSampler):
         _add_stored(state, column + draws.time * len(arms), arms, out)
 
     def fill(self, state: np.ndarray, draws: Draws, out: np.ndarray) -> None:
-        _fill_stored(state, draws.time * out.shape[2], draws.means, out)
+        fill_means(draws.means, state, draws.time * out.shape[2], out)
 
     @cached_property
     def _plan(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -161,15 +160,3 @@ def _add_stored(state: np.ndarray, first: int, arms: np.ndarray, out: np.ndarray
         for step in range(out.shape[1]):
             for path in range(arms.size):
                 out[lane, step, uint64(arms[path])] += state[lane, uint64(first + step * arms.size + path)]
-
-
-@inlined
-def _fill_stored(state: np.ndarray, first: int, means: np.ndarray, out: np.ndarray) -> None:
-    lanes, steps, arms = out.shape
-    for lane in range(lanes):
-        for arm in range(0, arms, len(HALF)):
-            inside = ramp(HALF) < arms - arm
-            mean = peek_where(means[lane], arm, inside)
-            for at in range(arm, steps * arms, arms):
-                prefetch(state.ctypes.data + uint64(state.strides[0] * (lane + 1) + 8 * (first + at)))
-                poke_where(out[lane], at, inside, mean + peek_where(state[lane], first + at, inside))

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from restless_gym.jit.compiling import inlined
+from restless_gym.jit.intrinsics import prefetch
 from restless_gym.jit.vectors import HALF, peek_where, poke_where, ramp
 from restless_gym.processes.base import Draws
 
@@ -27,16 +28,23 @@ class PathSampler(ABC):
 
     def fill(self, state: np.ndarray, draws: Draws, out: np.ndarray) -> None:
         """Write the next pay-offs, where these paths are the whole state and serve every arm."""
-        fill_means(draws.means, out)
+        fill_means(draws.means, None, 0, out)
         self.add(state, draws, 0, np.arange(out.shape[2]), out)
 
 
 @inlined
-def fill_means(means: np.ndarray, out: np.ndarray) -> None:
+def fill_means(means: np.ndarray, stored: np.ndarray | None, first: int, out: np.ndarray) -> None:
+    """Write the means, plus any paths that `stored` holds as [step, arm] from column `first` on."""
     lanes, steps, arms = out.shape
     for lane in range(lanes):
         for arm in range(0, arms, len(HALF)):
             inside = ramp(HALF) < arms - arm
             mean = peek_where(means[lane], arm, inside)
             for at in range(arm, steps * arms, arms):
-                poke_where(out[lane], at, inside, mean)
+                if stored is None:
+                    poke_where(out[lane], at, inside, mean)
+                else:
+                    prefetch(
+                        stored.ctypes.data + np.uint64(stored.strides[0] * (lane + 1) + 8 * (first + at))
+                    )
+                    poke_where(out[lane], at, inside, mean + peek_where(stored[lane], first + at, inside))

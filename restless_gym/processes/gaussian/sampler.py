@@ -95,7 +95,7 @@ class Sampler:
             self.paths[0][0].fill(state, draws, out)
             return
         if not self.recursions:
-            fill_means(draws.means, out)
+            fill_means(draws.means, None, 0, out)
         for recursion, column in self.recursions:
             recursion.advance(state, draws, column, out, fresh=column == 0)
         for sampler, arms, column in self.paths:

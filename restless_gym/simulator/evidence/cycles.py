@@ -14,7 +14,7 @@ import numpy as np
 from restless_gym.jit.compiling import inlined
 from restless_gym.jit.intrinsics import lowest_bit
 from restless_gym.jit.scanning import bits_of
-from restless_gym.jit.vectors import peek
+from restless_gym.jit.vectors import converted, peek
 from restless_gym.simulator.evidence.running import toward
 
 # Calendars make whole periods common, and the short ones must be met exactly.
@@ -83,7 +83,7 @@ def best_cycle(bank: np.ndarray) -> tuple[int, float, float]:
         losses = peek(bank, _LOSS + first, _GROUP)
         better = bits_of(losses < least * (1 - 1e-4))
         while better:
-            chosen = first + np.int64(lowest_bit(np.uint64(better)))
+            chosen = first + converted(lowest_bit(np.uint64(better)), np.int64)
             least = bank[np.uint64(_LOSS + chosen)]
             better = bits_of(losses < least * (1 - 1e-4))
     return chosen, least, _PERIODS[chosen]
