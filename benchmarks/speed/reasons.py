@@ -39,6 +39,17 @@ REASONS = {
     r"^drawn law.*GPRough": "Each of the 32 fitted laws samples its own few envs, in a call of its own.",
     r"horizon=10;": "Every ten steps each env needs a new permutation and a new stationary draw.",
     r"^SB3.*n_arms": "The peer runs our own compiled step, so with many arms little Python is saved.",
+    r"^new process.*compare (RestlessGP-v0|quick).*release": (
+        "These runs do more than the release's did. `adaptive` is a larger agent, and the default agents "
+        "now include `generalist`, `recency` and its tuning."
+    ),
+    r"nothing cached": (
+        "A third of the time goes to loading Python's libraries and numba's compiler, which both sides need. "
+        "Most of the rest is the part of numba that is written in Python."
+    ),
+    r"generalist on .*n_arms=150": "Each step runs 32 Kalman filters and a network for every arm.",
+    r"^read_trace": "The reader also checks each column's role, gaps and order, which takes milliseconds.",
+    r"^drawn law, sample_paths": "Drawing each episode's law costs about as much as one short path.",
     r"^new process; restless-gym compare": "Most of a small run is loading numba, pandas and machine code.",
 }
 
