@@ -34,18 +34,26 @@ def argmax(values: np.ndarray, noise: np.ndarray) -> int:
 
 @compiled
 def cutoff_of(values: np.ndarray, wanted: int) -> tuple[float, int, int]:
-    """A number that parts the `wanted` highest values from the rest, how many equal it, and how many of
-    those are wanted. The counts are -1 if a value is NaN.
+    """The `wanted`-th highest value, and two counts: of that many equal to it, this many are wanted.
+
+    Where all of those are wanted, the counts are merely equal. They are -1 if a value is NaN.
     """
-    return _cutoff_from(values, wanted, values[0])
+    cutoff, tied, wanted = _cutoff_from(values, wanted, values[0])
+    if wanted:
+        return cutoff, tied, wanted
+    least = spread(np.inf, WIDE)
+    for first in range(0, values.size, WIDTH):
+        some = converted(load(values, first, np.nan), np.float64)
+        least = where((some > cutoff) & (some < least), some, least)
+    return -greatest_of(0.0 - least), 1, 1
 
 
 @inlined
 def _cutoff_from(values: np.ndarray, wanted: int, guess: float) -> tuple[float, int, int]:
-    """`cutoff_of`, which a good `guess` makes quicker.
+    """Like `cutoff_of`, but where no ties need breaking, any number that parts the values may come.
 
-    Each pass counts the values above a pivot. The next is interpolated, or is the neighbouring value. If
-    that is slow, pivots halve the range's bits, so that no values need more than about 140 passes.
+    A good `guess` makes it quicker. Each pass counts the values above a pivot. The next is interpolated, or
+    is the neighbouring value. If that is slow, pivots halve the range's bits, so 140 passes always suffice.
     """
     if values.size <= WIDTH:
         return _cutoff_of_few(values, wanted)
@@ -224,6 +232,5 @@ def grade(scores: np.ndarray, budget: int, priorities: np.ndarray) -> None:
     They are 1 for an arm that is certain to be played, 0 for one in a tie for the last places, and -1.
     """
     cutoff, tied, wanted = cutoff_of(scores, budget)
-    at_cutoff = int(wanted == tied) - int(wanted == 0)
     for arm in range(scores.size):
-        priorities[arm] = 1 if scores[arm] > cutoff else -1 if scores[arm] < cutoff else at_cutoff
+        priorities[arm] = -1 if scores[arm] < cutoff else scores[arm] > cutoff or tied == wanted

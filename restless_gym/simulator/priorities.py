@@ -18,7 +18,9 @@ from restless_gym.simulator.spaces import Priorities
 
 Report = dict[str, np.ndarray]
 _LONGEST_GUESSED = 512
-_FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
+# NumPy takes these quicker than the classes.
+SINGLES, INTEGERS = np.dtype(np.float32), np.dtype(np.int64)
+_FLOATS = (SINGLES, np.dtype(np.float64))
 
 
 class ByPriority(Simulator):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.spaces import Box, Space
-from numpy import float32, uint32, uint64
+from numpy import uint32, uint64
 
 from restless_gym.agents.picking import mark_highest
 from restless_gym.errors import NotApplicableError
@@ -27,7 +27,7 @@ from restless_gym.processes.reactive.moves import (
 from restless_gym.simulator.batch import ORDER, ROW, TIME
 from restless_gym.simulator.bounds import bounds_of
 from restless_gym.simulator.episodes import Episodes
-from restless_gym.simulator.priorities import ByPriority, Report, first_nan, prepare_pick
+from restless_gym.simulator.priorities import INTEGERS, SINGLES, ByPriority, Report, first_nan, prepare_pick
 from restless_gym.simulator.sight import Sight, arm_width, forget, learn, new_sight, show
 
 # The ledger's columns: the measure, the pay-off, and the bound's share of one step.
@@ -66,39 +66,32 @@ class ReactingSimulator(ByPriority):
 
     def _new_lanes(self, block: np.ndarray, cursors: np.ndarray, stop: int) -> _Lanes:
         scenario, n_lanes, n_arms = self.scenario, self.n_lanes, self.scenario.n_arms
-        self._keeps_ledger = regret = scenario.reward == "regret"
+        self._keeps_ledger = scenario.reward == "regret"
         self._first_states = np.zeros((n_lanes, n_arms), np.int64)
         width = arm_width(scenario)
         self._sizes = n_lanes * n_arms * width, (WIDTH + 3) * width, self.arms.size, n_lanes * n_arms
-        moves, crowds = scenario.reacting.moves(self.keys), new_crowd(n_arms, n_lanes)
-        self._parts = _Parts(
-            moves,
-            new_sight(scenario, moves, crowds),
-            crowds,
-            self._picks,
-            self.keys,
-            np.zeros(n_arms),
-            regret,
-        )
+        self._moves, self._crowds = scenario.reacting.moves(self.keys), new_crowd(n_arms, n_lanes)
+        self._sight = new_sight(scenario, self._moves, self._crowds)
         block = np.empty((n_lanes, min(stop, _LONGEST_BLOCK), 0))
         return _Lanes(block, cursors, np.zeros((n_lanes, 3)), stop, block)
 
     @property
     def _code(self) -> tuple[Callable[..., int], tuple[Any, ...]]:
-        return _play_all, self._parts
+        room, regret = np.zeros(self.scenario.n_arms), self.scenario.reward == "regret"
+        return _play_all, _Parts(self._moves, self._sight, self._crowds, self._picks, self.keys, room, regret)
 
     def _fresh_arrays(self) -> tuple[np.ndarray, Report]:
         (seen, spare, played, arms), empty = self._sizes, np.empty
-        return empty(seen + spare, float32)[:seen], {
-            "arms": empty(played, np.int64),
+        return empty(seen + spare, SINGLES)[:seen], {
+            "arms": empty(played, INTEGERS),
             "payoffs": empty(played),
-            "states": empty(arms, np.int64),
+            "states": empty(arms, INTEGERS),
             "arm_payoffs": empty(arms),
         }
 
     def _begin(self, which: np.ndarray, episodes: Episodes, first: int) -> None:
         super()._begin(which, episodes, first)
-        moves, sight, crowds = self._parts[:3]
+        moves, sight, crowds = self._moves, self._sight, self._crowds
         self._first_states[which] = episodes.state[first : first + len(which)]
         if moves.per_episode:
             drawn = self.scenario.reacting.moves(self.keys[which])

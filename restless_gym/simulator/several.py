@@ -9,6 +9,7 @@ from numpy import uint64
 
 from restless_gym.agents.picking import mark_highest
 from restless_gym.jit.compiling import inlined
+from restless_gym.jit.intrinsics import prefetch
 from restless_gym.jit.scanning import on_stack
 from restless_gym.jit.vectors import WIDE
 from restless_gym.simulator.batch import ORDER, ROW, TIME
@@ -17,9 +18,11 @@ from restless_gym.simulator.evidence.record import end_step, note_payoff
 from restless_gym.simulator.measures import TOP_MEAN, enter_several, rank_leads, top_sums
 from restless_gym.simulator.observations import observation_space, remember
 from restless_gym.simulator.one_arm import OneArmSimulator
-from restless_gym.simulator.priorities import ByPriority, Report, first_nan, prepare_pick
+from restless_gym.simulator.priorities import INTEGERS, SINGLES, ByPriority, Report, first_nan, prepare_pick
 from restless_gym.simulator.scorecard import OneArmScorecard, next_mark, note_mark
 from restless_gym.simulator.stepping import Lanes, observe_all
+
+_AHEAD, _MOST_FETCHED = 8, 1024
 
 
 class _Parts(NamedTuple):
@@ -52,8 +55,8 @@ class SeveralArmsSimulator(ByPriority, OneArmSimulator):
         return _play_all, _Parts(self._picks, self._payoffs, self.keys, *room)
 
     def _fresh_arrays(self) -> tuple[np.ndarray, Report]:
-        played, seen = self._payoffs.size, np.empty(self.n_lanes * self._shape[0], np.float32)
-        return seen, {"arms": np.empty(played, np.int64), "payoffs": np.empty(played)}
+        played, seen = self._payoffs.size, np.empty(self.n_lanes * self._shape[0], SINGLES)
+        return seen, {"arms": np.empty(played, INTEGERS), "payoffs": np.empty(played)}
 
     def feedback(self) -> tuple[np.ndarray, ...]:
         return tuple(self.info().values())
@@ -73,11 +76,16 @@ def _play_all(
     if faulty >= 0:
         return faulty
     n_arms, budget, guesses = len(lanes.arms), len(parts.columns), on_stack(np.float64, WIDE)
-    for lane in range(len(rewards)):
+    # Every lane picks before any plays, since reading picks that were just written would stall.
+    for lane in range(len(rewards) if priorities.size else 0):
         prepare_pick(priorities, lane, budget, guesses, parts.room[0])
+        own, time = priorities[lane * n_arms : (lane + 1) * n_arms], lanes.cursors[lane, TIME]
+        if time < lanes.stop:
+            mark_highest(own, budget, parts.keys[lane], time, parts.room[0], parts.arms[lane], None)
+    for lane in range(len(rewards)):
+        _fetch_payoffs(lanes, lane + _AHEAD, lanes.cursors[lane, ROW])
         plays = priorities.size > 0 and lanes.cursors[lane, TIME] < lanes.stop
-        own = priorities[lane * n_arms : (lane + 1) * n_arms]
-        rewards[lane] = _play_lane(lanes, lanes.evidence, parts, lane, own) if plays else 0.0
+        rewards[lane] = _play_lane(lanes, lanes.evidence, parts, lane) if plays else 0.0
         for place in range(budget):
             shown = uint64(lane * budget + place)
             arms[shown], payoffs[shown] = parts.arms[lane, place], parts.payoffs[lane, place]
@@ -86,16 +94,18 @@ def _play_all(
 
 
 @inlined
-def _play_lane(
-    lanes: Lanes, evidence: np.ndarray | None, parts: _Parts, lane: int, priorities: np.ndarray
-) -> float:
-    cursor, arms, columns, reward = (
-        lanes.cursors[lane],
-        parts.arms[lane, : len(parts.columns)],
-        parts.columns,
-        0.0,
-    )
-    mark_highest(priorities, arms.size, parts.keys[lane], cursor[TIME], parts.room[0], parts.arms[lane], None)
+def _fetch_payoffs(lanes: Lanes, lane: int, row: int) -> None:
+    """Lanes' rows lie too far apart for the processor to foresee. A wrong guess is harmless."""
+    size = lanes.block.strides[1]
+    start = lanes.block.ctypes.data + uint64(lane * lanes.block.strides[0] + row * size)
+    for offset in range(0, min(size + 56, _MOST_FETCHED), 64):
+        prefetch(start + uint64(offset))
+
+
+@inlined
+def _play_lane(lanes: Lanes, evidence: np.ndarray | None, parts: _Parts, lane: int) -> float:
+    cursor, columns, reward = lanes.cursors[lane], parts.columns, 0.0
+    arms = parts.arms[lane, : len(columns)]
     payoffs = lanes.block[lane, cursor[ROW]]
     cursor[TIME] += 1
     cursor[ROW] += 1

@@ -77,16 +77,18 @@ def lay_out(transitions: SparseTransitions, rewards: np.ndarray, moves: Moves, f
 
 @inlined
 def _fill_thresholds(starts: np.ndarray, chances: np.ndarray, thresholds: np.ndarray) -> None:
-    for table in range(len(chances)):
-        row = outcome = 0
-        total = 0.0
-        while row < thresholds.shape[2]:  # Written thus, the short loops are not unrolled.
-            entry = uint64(starts[uint64(row)] + outcome)
-            total += chances[table, entry] if entry < uint64(starts[uint64(row + 1)]) else 1.0
-            thresholds[table, uint64(outcome), uint64(row)] = int(min(total, 1.0) * _CERTAIN + 0.5)
-            outcome += 1
-            if outcome == thresholds.shape[1]:
-                row, outcome, total = row + 1, 0, 0.0
+    """Rows are short and tables are many, so the inner loop is over some tables."""
+    totals = on_stack(np.float64, WIDE)
+    for first in range(0, len(chances), totals.size):
+        own, out = chances[first : first + totals.size], thresholds[first:]
+        for row in range(thresholds.shape[2]):
+            totals.fill(0.0)
+            for outcome in range(thresholds.shape[1]):
+                entry = uint64(min(starts[row] + outcome, starts[row + 1] - 1))
+                padding = 1.0 * (starts[row] + outcome + 1 >= starts[row + 1])
+                for table in range(len(own)):
+                    totals[table] = total = totals[table] + own[table, entry] + padding
+                    out[table, outcome, row] = int((total if total < 1 else 1.0) * _CERTAIN + 0.5)
 
 
 @inlined
