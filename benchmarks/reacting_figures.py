@@ -92,7 +92,7 @@ def memory():
         ("Adherence", "whittle-thompson", 100),
         ("Restart", "lp-update", 500),
         ("Age", "myopic", 5),
-        ("Collapsing", "myopic", 5),
+        ("Collapsing", "whittle", 5),
     ):
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
             peak = fresh.submit(peak_gigabytes, f"Restless{name}-v0", agent, horizon).result()

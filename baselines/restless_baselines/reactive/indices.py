@@ -1,14 +1,16 @@
 """Agents that know the model, and give each state of each arm a fixed priority."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from restless_baselines.model_based import myopic, whittle
 from restless_baselines.reactive.shared_work import table_for
 from restless_gym import NotApplicableError, Problem, ReactingAgent, inlined, real_number, theory
+
+_PART = 2048
 
 
 @inlined
@@ -63,9 +65,14 @@ class Whittle(whittle.Whittle, ReactingAgent):
         return super().start(problem)
 
     def start_reacting(self, problem: Problem) -> np.ndarray:
-        def indices(transitions: ArrayLike, rewards: ArrayLike) -> np.ndarray:
+        def indices(transitions: Any, rewards: np.ndarray) -> np.ndarray:
+            """A part at a time, since the arms are copied to be checked."""
+            table = np.empty_like(rewards[:, 0])
             try:
-                return theory.whittle_indices(transitions, rewards, self.discount)
+                for part in (slice(first, first + _PART) for first in range(0, len(table), _PART)):
+                    moves = replace(transitions, chances=transitions.chances[part])
+                    table[part] = theory.whittle_indices(moves, rewards[part], self.discount)
+                return table
             except NotApplicableError as error:
                 raise NotApplicableError(
                     "whittle does not apply to arms that are not indexable; use lp-index or lp-update"

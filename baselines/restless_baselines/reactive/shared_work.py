@@ -23,7 +23,7 @@ def once_for_arms(arms: object, name: Hashable, work: Callable[[], Result]) -> R
 
 
 def table_for(
-    problem: Problem, name: Hashable, work: Callable[[ArrayLike, ArrayLike], np.ndarray]
+    problem: Problem, name: Hashable, work: Callable[[ArrayLike, np.ndarray], np.ndarray]
 ) -> np.ndarray:
     """`work(transitions, rewards)`, which has a row for each arm, and so serves them in any order."""
     arms, order = problem.arms.origin or (problem.arms, None)
