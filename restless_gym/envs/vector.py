@@ -135,12 +135,11 @@ class RestlessVectorEnv(VectorEnv):
 
     def _start(self, which: np.ndarray, replayed: int | None = None) -> None:
         if replayed is None:
-            self.simulator.start(
-                episode_keys(self._seeds[which], Stream.TRAINING, self._episodes[which]), which
-            )
-            self._episodes[which] += 1
+            keys = episode_keys(self._seeds[which], Stream.TRAINING, self._episodes[which])
         else:
-            self.simulator.start(episode_keys(self._seeds[which], Stream.EVALUATION, replayed), which)
+            keys = episode_keys(self._seeds[which], Stream.EVALUATION, replayed)
+        self.simulator.start(keys, which if len(which) < self.num_envs else None)
+        self._episodes[which] += replayed is None
 
     def _lanes_in(self, mask: Any) -> np.ndarray:
         if mask is None:

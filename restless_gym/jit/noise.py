@@ -113,10 +113,13 @@ def logarithm(x: Any) -> Any:
 
 
 @inlined
-def _normals(radial: Any, angular: Any) -> Any:
+def _radii(words: Any) -> Any:
+    return square_root(-1 * logarithm((converted((words >> 1) & 0x7FFFFFFF, float32) + 0.5) * 2.0**-31))
+
+
+@inlined
+def _normals(radius: Any, angular: Any) -> Any:
     """Box and Muller's transform. The angle lies in a quarter turn, and two spare bits give signs."""
-    share = (converted((radial >> 1) & 0x7FFFFFFF, float32) + 0.5) * 2.0**-31
-    radius = square_root(-1 * logarithm(share))
     x = converted(angular | 3, float32) * (math.pi / 4 * 2.0**-31)
     square = x * x
     sine = x + x * square * (-1 / 6 + square * (1 / 120 + square * (-1 / 5040 + square * (1 / 362880))))
@@ -143,9 +146,17 @@ def _inside(at: int, size: int) -> Any:
 def fill_normals(key: np.ndarray, channel: int, first: int, out: np.ndarray) -> None:
     """Standard normals `first`, `first` + 1, ... of a channel, into a contiguous float32 array."""
     held = key[0], key[1], key[2], key[3]
-    for at in range(-(first & 3), out.size, _CHUNK):
-        even, odd = _words(held, channel, converted(ramp(_QUADS), uint64) + ((first + at) >> 2))
-        poke_where(out, at, _inside(at, out.size), _normals(even, odd))
+    even = odd = same_bits(spread(0, _QUADS), int32)
+    radii, start = same_bits(even, float32), -(first & 3)
+    # The next chunk's words are made while this one waits for its logarithms and roots.
+    for at in range(start - _CHUNK, out.size, _CHUNK):
+        if at >= start:
+            radii = _radii(even)
+        angular = odd
+        if at + _CHUNK < out.size:
+            even, odd = _words(held, channel, converted(ramp(_QUADS), uint64) + ((first + at + _CHUNK) >> 2))
+        if at >= start:
+            poke_where(out, at, _inside(at, out.size), _normals(radii, angular))
 
 
 @compiled
@@ -211,7 +222,7 @@ def _fill_columns(
             if normal is None:
                 poke(chunk, 0, _uniform(interleaved(even, odd)))
             else:
-                poke(chunk, 0, _normals(even, odd))
+                poke(chunk, 0, _normals(_radii(even), odd))
             wanted = converted(ramp(_QUAD) + left, uint32) < columns
             for row in range(min(len(_QUADS), rows - top)):
                 poke_where(out, (top + row) * columns + left, wanted, peek(chunk, 4 * row, _QUAD))

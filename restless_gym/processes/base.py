@@ -35,6 +35,8 @@ class Draws:
     time: int = 0
     steps: int = 1
     channel: int = field(default=0, repr=False)
+    # An ended batch's state, which a built-in law's `start` may overwrite. New memory is slow to clear.
+    spare: np.ndarray | None = field(default=None, repr=False)
 
     def normals(self, width: int) -> np.ndarray:
         """Independent standard normals, as float32 [episode, step, width]."""

@@ -48,6 +48,7 @@ class _OwnProcess(Process):
         return repr(self._process)
 
     def start(self, draws: Draws) -> np.ndarray:
+        draws.spare = None  # A user's state may be an array that the law keeps.
         return self._process.start(draws)
 
     def fill(self, state: np.ndarray, draws: Draws, out: np.ndarray) -> None:

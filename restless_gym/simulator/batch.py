@@ -12,7 +12,7 @@ from restless_gym.checks import whole_number
 from restless_gym.jit.compiling import inlined
 from restless_gym.jit.vectors import WIDE, WIDTH, peek_where, poke_where, ramp
 from restless_gym.limits import MAX_LANES, check_memory
-from restless_gym.simulator.episodes import Episodes, block_steps, state_bytes
+from restless_gym.simulator.episodes import BLOCK_VALUES, Episodes, block_steps, state_bytes
 from restless_gym.simulator.scenario import Scenario
 
 NO_LANES = np.empty(0, np.int64)
@@ -51,6 +51,7 @@ class Simulator(ABC):
         self._all = np.arange(n_lanes)
         self._cohort_of = np.zeros(n_lanes, np.int64)
         self._cohorts = 0
+        self._spare: np.ndarray | None = None
         self.tick = 0
         #: The cohorts whose blocks run out at each tick.
         self.due: dict[int, list[tuple[int, np.ndarray, Episodes]]] = {}
@@ -109,8 +110,12 @@ class Simulator(ABC):
 
     def start(self, keys: np.ndarray, which: np.ndarray | None = None) -> None:
         """Put the lanes numbered `which` (all, by default) at the start of the episodes with these keys."""
-        episodes = Episodes(self.scenario, keys)
-        self.load(episodes, episodes.next_block(self.lanes.block.shape[1]), 0, which)
+        spare, self._spare = self._spare, None
+        episodes = Episodes(self.scenario, keys, spare)
+        block = episodes.next_block(self.lanes.block.shape[1])
+        if which is None and block.shape == self.lanes.block.shape and block.size > BLOCK_VALUES:
+            self.lanes = self.lanes._replace(block=block)  # Quicker than copying it.
+        self.load(episodes, block, 0, which)
 
     def load(
         self, episodes: Episodes, block: np.ndarray, first: int, which: np.ndarray | None = None
@@ -124,7 +129,13 @@ class Simulator(ABC):
         which = self._all if which is None else np.array(which, np.int64)
         self._cohorts += 1
         means = np.ascontiguousarray(episodes.means, np.float64)
-        source = (block, episodes.keys, episodes.order, means, episodes.law_means)
+        source = (
+            block[:, :0] if block is self.lanes.block else block,
+            episodes.keys,
+            episodes.order,
+            means,
+            episodes.law_means,
+        )
         _load(which, first, *source, self.lanes.block, self.lanes.cursors, self.keys, self._means)
         _carry(which, self.lanes.ledger, self.final, self._cohort_of, self._cohorts)
         self._begin(which, episodes, first)
@@ -151,6 +162,7 @@ class Simulator(ABC):
             which = members[still_in]
             if episodes.time == self.lanes.stop:
                 _carry(which, self.lanes.ledger, self.final, self._cohort_of, number)
+                self._spare = episodes.state
                 ended = np.union1d(ended, which) if ended.size else which
             elif which.size:
                 steps = self._refill_cohort(which, still_in, episodes)

@@ -28,7 +28,7 @@ _BATCH_BYTES = 2**26
 class Episodes:
     """One episode for each noise key. Pay-offs keep the process's order: arm i is column `order[lane, i]`."""
 
-    def __init__(self, scenario: Scenario, keys: np.ndarray) -> None:
+    def __init__(self, scenario: Scenario, keys: np.ndarray, spare: np.ndarray | None = None) -> None:
         self.scenario, self.keys, self.time = scenario, keys, 0
         process, shape = scenario.process, (len(keys), scenario.n_arms)
         #: A block's columns. Where arms react it has those that the scorecard asks for, and play fills them.
@@ -44,7 +44,9 @@ class Episodes:
         else:
             self.order[:] = np.arange(shape[1])
         self.means = process.episode_means(self._draws(1, START_CHANNEL))
-        self.state = process.start(self._draws(1, START_CHANNEL))
+        draws = self._draws(1, START_CHANNEL)
+        draws.spare = spare
+        self.state = process.start(draws)
 
     @property
     def numbers(self) -> list[int]:
@@ -79,7 +81,7 @@ class Episodes:
 
 def block_steps(lanes: int, scenario: Scenario) -> int:
     """Steps in a block: what fits the cache, but enough to repay a lane's turn, in whole chunks of noise."""
-    least = max(_CHUNK * (3 if lanes <= 2048 else 1), min(24 * scenario.n_arms, 1024))
+    least = max(_CHUNK * (4 if lanes <= 2048 else 1), min(24 * scenario.n_arms, 1024))
     values = max(BLOCK_VALUES // lanes, least) // _CHUNK * _CHUNK
     # A stretch of noise starts up to three numbers early.
     return min(max((values - 3) // scenario.step_values, 4), scenario.horizon)

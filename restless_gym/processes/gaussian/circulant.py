@@ -144,11 +144,13 @@ def _store_paths(
     points: np.ndarray, places: np.ndarray, first: int, count: int, arms: int, horizon: int, out: np.ndarray
 ) -> None:
     """Copy `count` paths, from place `first` of the points on, to the first columns of `out[step, arm]`."""
-    inside = ramp(HALF) < count
+    inside, paired = ramp(HALF) < count, len(points) % 2 == 0  # See `plan`.
     for time in range(0, horizon, 2):
         prefetch(out.ctypes.data + uint64(8 * arms * (time + _AHEAD)))
         prefetch(out.ctypes.data + uint64(8 * arms * (time + _AHEAD + 1)))
-        even, odd = halved(peek(points, places[uint64(time >> 1)] * WIDTH + first, WIDE))
+        at = places[uint64(time >> 1)] * WIDTH + first
+        point = peek(points, at, WIDE)
+        even, odd = halved(point + peek(points, at + WIDTH, WIDE) if paired else point)
         poke_where(out, time * arms, inside, even)
         if time + 1 < horizon:
             poke_where(out, (time + 1) * arms, inside, odd)

@@ -34,16 +34,21 @@ _SIN_60, _SIN_72, _SIN_144 = 0.75**0.5, (1 - _COS_72**2) ** 0.5, (1 - _COS_144**
 
 
 def plan(half: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For a circle of `2 * half` times: the passes, the roots of unity, and where each result ends up."""
-    radices, rest = [], half
+    """For a circle of `2 * half` times: the passes, the roots of unity, and where each result ends up.
+
+    Only the first half of the times is wanted. So where `half` is even, a last pass of radix 2 would only add
+    the next point to each of these places, and that is left to whoever reads them.
+    """
+    pairs = 2 - half % 2
+    radices, rest = [], half // pairs
     for radix in (5, 3, 4, 2):
         while rest % radix == 0:
             radices.append(radix)
             rest //= radix
     angles = np.arange(2 * half) * (np.pi / half)
-    places = np.arange(half).reshape(radices).T.ravel()
+    places = np.arange(0, half, pairs).reshape(radices).T.ravel()
     return (
-        np.array(list(_passes(radices, 0, half * WIDTH, 2))),
+        np.array(list(_passes(radices, 0, half * WIDTH, 2)), np.int64).reshape(-1, 5),
         np.stack([np.cos(angles), np.sin(angles)], axis=1),
         places,
     )

@@ -81,7 +81,8 @@ class Sampler:
 
     def start(self, draws: Draws) -> np.ndarray:
         self.check_fits(len(draws.keys))
-        state = np.empty((len(draws.keys), self.width))
+        shape = len(draws.keys), self.width
+        state = draws.spare if draws.spare is not None and draws.spare.shape == shape else np.empty(shape)
         for recursion, column in self.recursions:
             recursion.start(state, draws, column)
         for sampler, arms, column in self.paths:
