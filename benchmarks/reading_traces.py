@@ -2,7 +2,7 @@
 
 python benchmarks/reading_traces.py [--times 10] [--form wide --form long ...]
 
-pandas' time is that of `read_csv`, told the separator and the decimal mark. For a long table, the ratio
+pandas' time is that of `read_csv`, given the separator and the decimal mark. For a long table, the ratio
 is also given with the `pivot` that pandas needs to reach the same table. Each reading runs in a fresh
 process, so that its peak memory is its own. pandas may parse on several cores, so ratios are given both
 for the clock and for CPU time.
@@ -25,7 +25,7 @@ import pyarrow.csv
 from restless_gym.processes import read_trace
 
 CELLS, CHUNK = 20_000_000, 1_000_000
-# For each form: its arms, what pandas must be told, and the replacements that turn a plain file into it.
+# For each form: its arms, what pandas must be given, and the replacements that turn a plain file into it.
 FORMS = {
     "wide": (20, {}, []),
     "many-arms": (2000, {}, []),

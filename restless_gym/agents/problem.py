@@ -38,7 +38,7 @@ class Problem:
     delta: float | None = None
     #: For each of those four: "exact", "upper bound", "estimate", or why it is None.
     provenance: Mapping[str, str] = field(default_factory=dict, compare=False)
-    # "model": the arms' law in this episode, in the order dealt
+    # "model": the arms' law in this episode, after the arms are permuted
     process: Process | None = None
     # In every tier
     #: How many arms are played at each step, by priorities. With None, one is, by its number.

@@ -36,7 +36,7 @@ def show_learning_curve(models: Sequence[Any], picture: Path) -> None:
     print("Playing the baselines.", file=sys.stderr)
     baselines = baseline_regrets(scenario)
     print(
-        f"{scenario.headline} a step on {curve_episodes(scenario):,} tuning episodes of "
+        f"{scenario.headline} per step on {curve_episodes(scenario):,} tuning episodes of "
         f"{scenario.horizon:,} steps, with 95% intervals (lower is better):"
     )
     print(curve_text(name, curves, baselines))
@@ -47,7 +47,7 @@ def show_learning_curve(models: Sequence[Any], picture: Path) -> None:
 
 
 def baseline_regrets(scenario: Scenario) -> dict[str, float]:
-    """The regret a step of each baseline that applies, on the curve's episodes."""
+    """The regret per step of each baseline that applies, on the curve's episodes."""
     regrets = {}
     for agent in _REACTIVE_BASELINES if scenario.reacts else _BASELINES:
         with suppress(NotApplicableError):
@@ -91,7 +91,7 @@ def _draw(
     if min([*baselines.values(), *(point.regret for curve in curves.values() for point in curve)]) > 0:
         axes.set_yscale("log")
     axes.set(
-        title=scenario.env_id, xlabel="steps trained", ylabel=f"{scenario.headline} a step", xlim=(0, None)
+        title=scenario.env_id, xlabel="steps trained", ylabel=f"{scenario.headline} per step", xlim=(0, None)
     )
     axes.locator_params(axis="x", nbins=5)
     plain_ticks(axes.xaxis)

@@ -21,18 +21,18 @@ def whole_problem(scenario: Scenario) -> Problem:
     return problem_of(process, scenario.horizon, scenario.bounded_problem, scenario.budget, permuted=in_order)
 
 
-def theorem_1(scenario: Scenario, steps: Sequence[int], told: float | None = None) -> list[Any]:
-    """The bound on Algorithm 1's best-mean regret, when it is `told` this mixing sum or else the env's."""
+def theorem_1(scenario: Scenario, steps: Sequence[int], given: float | None = None) -> list[Any]:
+    """The bound on Algorithm 1's best-mean regret, when it uses the `given` mixing sum or else the env's."""
     problem = _with_known(scenario, "phi_sum")
     true_sum: Any = problem.phi_sum
     if problem.payoff_range is None:
         raise NotApplicableError("the pay-offs have no declared range")
-    if told is not None and told < true_sum * (1 - 1e-9):
-        raise NotApplicableError(f"phi_sum={told:g} may be below the arms' own")
+    if given is not None and given < true_sum * (1 - 1e-9):
+        raise NotApplicableError(f"phi_sum={given:g} may be below the arms' own")
     low, high = problem.payoff_range
     span = high - low or 1.0
     means = np.clip((problem.means - low) / span, 0, 1)
-    bounds: list[Any] = [mixing_ucb_bound(means, true_sum if told is None else told, n) for n in steps]
+    bounds: list[Any] = [mixing_ucb_bound(means, true_sum if given is None else given, n) for n in steps]
     return [span * bound for bound in bounds]
 
 

@@ -16,7 +16,7 @@ from restless_gym.waiting import waiting
 
 @waiting("sampling paths")
 def sample_paths(env_id: str, episodes: int = 1, seed: int = 0, **env_kwargs: Any) -> np.ndarray:
-    """The pay-offs that `compare` plays with this seed, as [episode, step, arm] in the order dealt."""
+    """The pay-offs that `compare` plays with this seed, as [episode, step, arm] with the arms permuted."""
     scenario = make_scenario(env_id, **env_kwargs)
     if scenario.reacts:
         raise InputError(f"{env_id}'s pay-offs depend on what is played, so it has no paths; use rg.rollout")

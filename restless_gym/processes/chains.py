@@ -29,10 +29,8 @@ def transition_matrix(name: str, value: Any) -> np.ndarray:
     totals = matrix.sum(axis=1)
     if (wrong := np.flatnonzero(np.abs(totals - 1) > ROUNDING)).size:
         transposed = np.abs(matrix.sum(axis=0) - 1).max() <= ROUNDING
-        mend = (
-            "its columns do sum to 1, so pass the transpose" if transposed else "divide each row by its sum"
-        )
-        raise InputError(f"row {wrong[0]} of {name} sums to {totals[wrong[0]]:g}, not 1; {mend}")
+        fix = "its columns do sum to 1, so pass the transpose" if transposed else "divide each row by its sum"
+        raise InputError(f"row {wrong[0]} of {name} sums to {totals[wrong[0]]:g}, not 1; {fix}")
     return matrix / totals[:, None]
 
 

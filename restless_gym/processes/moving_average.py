@@ -26,7 +26,7 @@ class MovingAverageArms(Process):
             raise InputError(f"n_arms times window is past the limit of {MAX_VALUES:,}; lower either")
 
     def start(self, draws: Draws) -> np.ndarray:
-        """Each arm's last flips in a ring indexed by time, then their sum: [lane, arm, window + 1]."""
+        """Each arm's last flips in a ring indexed by time, then their sum: [episode, arm, window + 1]."""
         longest = int(np.max(self.window))
         size = 4 * draws.means.size * (longest + 1)
         check_memory(

@@ -1,4 +1,4 @@
-"""What the network is told about each arm: the observation, rearranged to be easy to learn from.
+"""What the network sees of each arm: the observation, rearranged to be easy to learn from.
 
 Saved weights depend on these features, and name this class: other features need another class.
 

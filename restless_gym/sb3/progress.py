@@ -31,7 +31,7 @@ def shown_progress(training: Training, seeds: Sequence[int]) -> Iterator[Callabl
 
     def show(status: Status) -> None:
         seed, percent, point = status
-        figure = f"{scenario.headline} {point} a step, after {point.steps:,} steps" if point else ""
+        figure = f"{scenario.headline} {point} per step, after {point.steps:,} steps" if point else ""
         bars.update(tasks[seed], completed=percent, regret=figure)
         is_new = point != told[seed].latest
         if not console.is_terminal and (is_new or percent // 10 > told[seed].percent // 10):

@@ -195,7 +195,7 @@ class Simulator(ABC):
         return self.lanes.ledger[:, : self.final.shape[1]]
 
     def means(self) -> np.ndarray:
-        """This episode's means as [lane, arm], in the order dealt."""
+        """This episode's means as [lane, arm], after the arms are permuted."""
         return np.take_along_axis(self._means[0], self.lanes.cursors[:, ORDER:], axis=1)
 
     def order(self, lane: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Batches of episodes: their means, their deal, and their pay-offs a block at a time."""
+"""Batches of episodes: their means, their arms' permutations, and their pay-offs a block at a time."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -58,7 +58,7 @@ class Episodes:
         return self.scenario.reacting.moves(self.keys)
 
     def problem(self, lane: int, knows: str) -> Problem:
-        """What an agent that knows this much is told of one of the episodes."""
+        """What an agent that knows this much is given for one of the episodes."""
         return self.scenario.problem(knows, self.keys[lane], self.order[lane], self.law_means[lane])
 
     def next_block(self, steps: int, buffer: np.ndarray | None = None) -> np.ndarray:

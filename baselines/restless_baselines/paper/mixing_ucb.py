@@ -1,4 +1,4 @@
-"""The paper's Algorithm 1, told the mixing sum or estimating it."""
+"""The paper's Algorithm 1, which knows the mixing sum or estimates it."""
 
 import math
 from typing import NamedTuple

@@ -136,7 +136,7 @@ class SweepCommit(CompiledAgent):
                 f"to run it anyway set the cycle's length, as in sweep-commit,m={10 * problem.n_arms}"
             )
         longest = max(min(problem.horizon, LONGEST_SEARCHED), problem.n_arms + 1)
-        # The same for every deal of the same arms, so most episodes repeat the last search.
+        # The same for every permutation of the arms, so most episodes repeat the last search.
         law = (dict(Counter(zip(arms.means.tolist(), arms.kernels, strict=True))), arms.noise_share, longest)
         if law != self._last_search[0]:
             self._last_search = law, best_cycle_length(arms.means, arms.semivariance, longest, shuffled=True)
