@@ -19,7 +19,9 @@ from restless_gym.jit.dispatch import Entry
 from restless_gym.jit.frozen import watch
 
 _CACHED_PACKAGES = ("restless_gym", "restless_baselines")
-_MACHINE_OPERATIONS = tuple(f"restless_gym.jit.{name}" for name in ("intrinsics", "vectors", "scanning"))
+_MACHINE_OPERATIONS = tuple(
+    f"restless_gym.jit.{name}" for name in ("intrinsics", "vectors", "scanning", "chores")
+)
 _OPTIONS = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _DISABLED = config.DISABLE_JIT  # type: ignore[attr-defined]
 

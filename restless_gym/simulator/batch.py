@@ -9,8 +9,8 @@ from gymnasium.spaces import Space
 
 from restless_gym.agents.problem import Problem
 from restless_gym.checks import whole_number
+from restless_gym.jit.chores import copy_over, for_items
 from restless_gym.jit.compiling import inlined
-from restless_gym.jit.vectors import WIDE, WIDTH, peek_where, poke_where, ramp
 from restless_gym.limits import MAX_LANES, check_memory
 from restless_gym.simulator.episodes import BLOCK_VALUES, Episodes, block_steps, state_bytes
 from restless_gym.simulator.scenario import Scenario
@@ -136,8 +136,9 @@ class Simulator(ABC):
             means,
             episodes.law_means,
         )
-        _load(which, first, *source, self.lanes.block, self.lanes.cursors, self.keys, self._means)
-        _carry(which, self.lanes.ledger, self.final, self._cohort_of, self._cohorts)
+        load = for_items(_load, which.size * means.shape[1])
+        load(which, first, *source, self.lanes.block, self.lanes.cursors, self.keys, self._means)
+        self._keep_totals(which, self._cohorts)
         self._begin(which, episodes, first)
         self.due.setdefault(self.tick + block.shape[1], []).append((self._cohorts, which, episodes))
 
@@ -161,13 +162,16 @@ class Simulator(ABC):
             still_in = _ALL if number == self._cohorts else self._cohort_of[members] == number
             which = members[still_in]
             if episodes.time == self.lanes.stop:
-                _carry(which, self.lanes.ledger, self.final, self._cohort_of, number)
+                self._keep_totals(which, number)
                 self._spare = episodes.state
                 ended = np.union1d(ended, which) if ended.size else which
             elif which.size:
                 steps = self._refill_cohort(which, still_in, episodes)
                 self.due.setdefault(self.tick + steps, []).append(cohort)
         return ended
+
+    def _keep_totals(self, which: np.ndarray, cohort: int) -> None:
+        for_items(_carry, which.size)(which, self.lanes.ledger, self.final, self._cohort_of, cohort)
 
     def _refill_cohort(self, members: np.ndarray, still_in: np.ndarray | slice, episodes: Episodes) -> int:
         whole = len(members) == self.n_lanes
@@ -234,9 +238,7 @@ def _load(
         for arm in range(arms):
             cursors[lane, ORDER + arm] = order[episode, arm]
             kept_means[0, lane, arm], kept_means[1, lane, arm] = means[episode, arm], law_means[episode, arm]
-        for at in range(0, cells, WIDTH):
-            inside = ramp(WIDE) < cells - at
-            poke_where(block[lane], at, inside, peek_where(payoffs[episode], at, inside))
+        copy_over(block[lane], payoffs[episode], cells)
 
 
 @inlined

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from restless_gym.agents.problem import Problem
+from restless_gym.jit.chores import for_items
 from restless_gym.jit.compiling import inlined
 from restless_gym.jit.noise import (
     DEAL_CHANNEL,
@@ -40,7 +41,7 @@ class Episodes:
             self.law_means = low + (high - low) * self._draws(1, MEANS_CHANNEL).uniforms(shape[1])[:, 0]
         self.order = np.empty(shape, np.int64)
         if scenario.shuffle:
-            _deal(self._draws(1, DEAL_CHANNEL).uniforms(shape[1]), self.order)
+            for_items(_deal, self.order.size)(self._draws(1, DEAL_CHANNEL).uniforms(shape[1]), self.order)
         else:
             self.order[:] = np.arange(shape[1])
         self.means = process.episode_means(self._draws(1, START_CHANNEL))

@@ -53,12 +53,17 @@ def uniform_regret_in(ledger: np.ndarray, played: int) -> np.ndarray:
     return ledger[:, HINDSIGHT] - played * ledger[:, LEADS : (ledger.shape[1] + LEADS) // 2].mean(axis=1)
 
 
+def if_wide(arms: int) -> bool | None:
+    """For `enter`: whether the arms fill a vector. None drops the code for vectors uncompiled."""
+    return arms >= WIDTH or None
+
+
 @inlined
-def enter(row: np.ndarray, payoffs: np.ndarray, column: int, arms: int) -> float:
+def enter(row: np.ndarray, payoffs: np.ndarray, column: int, arms: int, wide: bool | None) -> float:
     """Enter one step, in which `column` of `payoffs` was played. Returns that step's hindsight regret."""
     paid = payoffs[uint64(column)]
     missed, lead = 0.0, -np.inf
-    if arms >= WIDTH:
+    if wide is not None:
         most_missed, most_ahead = spread(missed, WIDE), spread(lead, WIDE)
         for first in range(0, arms & -WIDTH, WIDTH):
             gaps = peek(payoffs, first, WIDE) - paid

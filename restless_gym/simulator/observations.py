@@ -8,13 +8,13 @@ ends with the means in full precision, last arm first.
 The evidence observation keeps a memory of its own: see evidence/.
 """
 
-import inspect
 from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
 from numpy import float32, int32, uint64
 
+from restless_gym.jit.chores import interpreted
 from restless_gym.jit.compiling import inlined
 from restless_gym.jit.vectors import (
     WIDE,
@@ -68,7 +68,7 @@ def memory_size(arms: int, history: int) -> int:
 def blank_memory(arms: int, history: int) -> np.ndarray:
     """A lane's memory at the start of an episode."""
     width = 2 * history + 2
-    memory = np.zeros(inspect.unwrap(memory_size)(arms, history), int32)
+    memory = np.zeros(interpreted(memory_size)(arms, history), int32)
     memory[: arms * width].reshape(arms, width)[:, 1:-2:2] = _NEVER
     return memory
 

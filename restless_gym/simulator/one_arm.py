@@ -10,12 +10,13 @@ from gymnasium.spaces import Discrete, Space
 from numpy import asarray, ascontiguousarray, empty
 
 from restless_gym.errors import InputError
+from restless_gym.jit.chores import for_items
 from restless_gym.jit.compiling import for_types_of
 from restless_gym.jit.memory import aligned_zeros
 from restless_gym.simulator.batch import NO_LANES, ORDER, ROW, Simulator
 from restless_gym.simulator.episodes import Episodes
 from restless_gym.simulator.evidence.record import new_evidence
-from restless_gym.simulator.measures import LEADS
+from restless_gym.simulator.measures import LEADS, if_wide
 from restless_gym.simulator.observations import blank_memory, evidence_bytes, observation_space
 from restless_gym.simulator.stepping import Lanes, clear_lanes, counter, observe_all, step_all, step_first
 
@@ -45,6 +46,8 @@ class OneArmSimulator(Simulator):
             evidence=None
             if self._no_evidence is None
             else aligned_zeros((n_lanes, *self._no_evidence.shape), float),
+            sees_last=scenario.observation == "last" or None,
+            wide=if_wide(arms),
             arms=counter(arms, n_lanes),
             width=2 * scenario.history + 2,
             horizon=scenario.horizon,
@@ -57,7 +60,8 @@ class OneArmSimulator(Simulator):
         )
 
     def _begin(self, which: np.ndarray, episodes: Episodes, first: int) -> None:
-        clear_lanes(self.lanes.ledger, self.lanes.memory, which, self._means[0], self._blank)
+        clear = for_items(clear_lanes, which.size * self._means.shape[2])
+        clear(self.lanes.ledger, self.lanes.memory, which, self._means[0], self._blank)
         if self.lanes.evidence is not None:
             self.lanes.evidence[which] = self._no_evidence
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from restless_gym.jit.compiling import inlined
 from restless_gym.simulator.episodes import Episodes
-from restless_gym.simulator.measures import enter, new_ledger, pulls_in, uniform_regret_in
+from restless_gym.simulator.measures import enter, if_wide, new_ledger, pulls_in, uniform_regret_in
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ class OneArmScorecard(Scorecard):
         self._ledger = new_ledger(self._batch.means)
 
     def _score(self, block: np.ndarray, played: np.ndarray, time: int) -> None:
-        _score(self._ledger, block, played, time, self._checkpoints, self._curves)
+        _score(self._ledger, block, played, time, self._checkpoints, if_wide(block.shape[2]), self._curves)
 
     def _entries(self, block: np.ndarray, played: np.ndarray) -> dict[str, np.ndarray]:
         paid = np.take_along_axis(block, played.reshape(*block.shape[:2], -1), 2)
@@ -114,8 +114,11 @@ class OneArmScorecard(Scorecard):
 def next_mark(marks: np.ndarray, time: int) -> int:
     low, high = 0, marks.size
     while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if marks[middle] <= time else (low, middle)
+        middle = (low + high) >> 1
+        if marks[middle] <= time:
+            low = middle + 1
+        else:
+            high = middle
     return low
 
 
@@ -128,12 +131,18 @@ def note_mark(row: np.ndarray, curve: np.ndarray, mark: int) -> int:
 
 @inlined
 def _score(
-    ledger: np.ndarray, block: np.ndarray, played: np.ndarray, time: int, marks: np.ndarray, out: np.ndarray
+    ledger: np.ndarray,
+    block: np.ndarray,
+    played: np.ndarray,
+    time: int,
+    marks: np.ndarray,
+    wide: bool | None,
+    out: np.ndarray,
 ) -> None:
     for episode in range(len(ledger)):
         row, mark = ledger[episode], next_mark(marks, time)
         for step in range(block.shape[1]):
-            enter(row, block[episode, step], played[episode, step], block.shape[2])
+            enter(row, block[episode, step], played[episode, step], block.shape[2], wide)
             if mark < marks.size and marks[mark] == time + step + 1:
                 mark = note_mark(row, out[episode], mark)
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
+from restless_gym.jit.chores import copy_over
 from restless_gym.jit.compiling import inlined
 from restless_gym.jit.intrinsics import prefetch
-from restless_gym.jit.vectors import WIDE, WIDTH, peek, poke, stretch
+from restless_gym.jit.vectors import stretch
 from restless_gym.simulator.batch import ORDER, ROW, TIME
 from restless_gym.simulator.evidence.features import write_evidence
 from restless_gym.simulator.evidence.record import end_step, note_payoff
@@ -25,6 +26,9 @@ class Lanes(NamedTuple):
     memory: np.ndarray  # see observations.py
     # [lane, row, cell] for the "evidence" observation. Passed as an argument, None drops its code uncompiled.
     evidence: np.ndarray | None
+    # These two are True or None, for the same reason.
+    sees_last: bool | None  # the "last" observation
+    wide: bool | None  # see measures.py
     # These three count by their lengths: see `counter`.
     arms: Sized
     history: Sized  # 0 for the "last" observation
@@ -50,7 +54,9 @@ def counter(count: int, n_lanes: int) -> Sized:
 
 
 @inlined
-def observe_lanes(lanes: Lanes, evidence: np.ndarray | None, first: int, last: int, out: np.ndarray) -> None:
+def observe_lanes(
+    lanes: Lanes, evidence: np.ndarray | None, sees_last: bool | None, first: int, last: int, out: np.ndarray
+) -> None:
     """Lanes mostly keep the same time, so what depends on that alone is worked out once for a run of them."""
     lane, arms, history = uint64(first), len(lanes.arms), len(lanes.history)
     while lane < uint64(last):
@@ -59,10 +65,10 @@ def observe_lanes(lanes: Lanes, evidence: np.ndarray | None, first: int, last: i
             if evidence is not None:
                 write_evidence(evidence[lane], lanes.horizon - time, out[lane])
             else:
-                if history:
-                    write_summary(lanes.memory[lane], arms * (2 * history + 2), lanes.width, time, out[lane])
-                else:
+                if sees_last is not None:
                     write_last(lanes.memory[lane], arms, time, out[lane])
+                else:
+                    write_summary(lanes.memory[lane], arms * (2 * history + 2), lanes.width, time, out[lane])
                 out[lane, uint64(out.shape[1] - 1)] = (lanes.horizon - time) * (1 / lanes.horizon)
             lane += uint64(1)
 
@@ -82,7 +88,7 @@ def advance_lane(
     # of a short row came with the end of the one before.
     prefetch(payoffs.ctypes.data + uint64(8 * (_AHEAD * lane_size + arms - 1)))
     cursor[TIME], cursor[ROW] = time + 1, row + 1
-    missed = enter(lanes.ledger[lane], payoffs, column, arms) if len(lanes.ledgers) else 0.0
+    missed = enter(lanes.ledger[lane], payoffs, column, arms, lanes.wide) if len(lanes.ledgers) else 0.0
     paid = payoffs[uint64(column)]
     if evidence is not None:
         note_payoff(evidence[lane], arm, paid)
@@ -98,7 +104,7 @@ def step_first(lanes: Lanes, arm: int, out: np.ndarray) -> float:
     """With no arm, at -1, it only observes, which saves a single env from compiling `observe_all`."""
     time, row = lanes.cursors[0, TIME], lanes.cursors[0, ROW]
     reward = advance_lane(lanes, lanes.evidence, 0, time, row, arm) if arm >= 0 else 0.0
-    observe_lanes(lanes, lanes.evidence, 0, 1, out[None])
+    observe_lanes(lanes, lanes.evidence, lanes.sees_last, 0, 1, out[None])
     return reward
 
 
@@ -123,13 +129,13 @@ def step_all(lanes: Lanes, actions: np.ndarray, out: np.ndarray, rewards: np.nda
                 arm = actions[uint64(lane)]
                 rewards[uint64(lane)] = advance_lane(lanes, lanes.evidence, lane, time, row, arm)
                 lane += 1
-        observe_lanes(lanes, lanes.evidence, first, last, out)
+        observe_lanes(lanes, lanes.evidence, lanes.sees_last, first, last, out)
     return True
 
 
 @inlined
 def observe_all(lanes: Lanes, out: np.ndarray) -> None:
-    observe_lanes(lanes, lanes.evidence, 0, len(out), out)
+    observe_lanes(lanes, lanes.evidence, lanes.sees_last, 0, len(out), out)
 
 
 @inlined
@@ -139,5 +145,4 @@ def clear_lanes(
     for place in range(which.size):
         lane = which[place]
         open_row(ledger[lane], means[lane])
-        for at in range(0, blank.size, WIDTH):
-            poke(memory[lane], at, peek(blank, at, WIDE))
+        copy_over(memory[lane], blank, blank.size)

@@ -3,12 +3,12 @@
 The arithmetic is compiled, since a drawn length scale needs it afresh for every episode.
 """
 
-import inspect
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
+from restless_gym.jit.chores import for_items, interpreted
 from restless_gym.jit.compiling import compiled, inlined
 
 _FACTORIALS = np.array([math.factorial(n) for n in range(40)], dtype=float)
@@ -35,18 +35,23 @@ class Block:
     variance: float = 1.0
 
     def transition(self) -> np.ndarray:
-        return _matrices(self.order, float(self.rate))[0]
+        return self._unit_matrices()[0]
 
     def stationary(self) -> np.ndarray:
-        return self.variance * _matrices(self.order, float(self.rate))[1]
+        return self.variance * self._unit_matrices()[1]
 
     def noise(self) -> np.ndarray:
-        return self.variance * _matrices(self.order, float(self.rate))[2]
+        return self.variance * self._unit_matrices()[2]
+
+    def _unit_matrices(self) -> np.ndarray:
+        # Python rounds higher powers in another way than numba, so only order 0 may be left to it.
+        return (_matrices if self.order else for_items(_matrices, 1))(self.order, float(self.rate))
 
     def semivariance(self, lags: np.ndarray) -> np.ndarray:
         shares = np.diff(self.stationary()[-1], prepend=0.0)[::-1].copy()
         scaled = self.rate * np.asarray(lags, dtype=float)
-        return _mixed_gammainc(shares, scaled.ravel()).reshape(scaled.shape)
+        mixed = _mixed_gammainc if self.order else for_items(_mixed_gammainc, scaled.size)
+        return mixed(shares, scaled.ravel()).reshape(scaled.shape)
 
     def innovation_form(self) -> tuple[np.ndarray, np.ndarray]:
         """A gain and a stationary covariance with which one normal a step gives the same output.
@@ -106,7 +111,7 @@ def _matrices(order: int, rate: float) -> np.ndarray:
 
 def rough_form(rate: float) -> tuple[float, float, float]:
     """`innovation_form` at order 0, where each matrix is a number, without compiling anything."""
-    noise = inspect.unwrap(_gammainc)(1, 2 * rate)
+    noise = interpreted(_gammainc)(1, 2 * rate)
     gain = noise / math.sqrt(noise)
     return math.exp(-rate), gain, 1 - (noise - gain * gain)
 
