@@ -58,12 +58,21 @@ def _play_one(
 ) -> tuple[int, int, bool]:
     """Returns the steps played, the last choice, which may name no arm, and whether a survey is due."""
     for step in range(played.size):
-        arm = _choose(state, time + step, noise, *room)
+        # As `for_one_arm` would have it, but with two functions fewer to compile for each scorer.
+        if _choose is None:
+            _score(state, time + step, noise, room[0])
+            arm = argmax(room[0], noise)
+        else:
+            arm = _choose(state, time + step, noise, *room)
         if not 0 <= arm < order.size:
             return step, arm, False
         played[step] = column = order[arm]
         payoff = payoffs[step, np.uint64(column)]
-        _update(state, time + step, arm, payoff if dial is None else read(dial, arm, payoff))
+        paid = payoff if dial is None else read(dial, arm, payoff)
+        if _score is None:
+            _update(state, time + step, arm, paid)
+        else:
+            _update(state, time + step, (arm,), (paid,))
         if dial is not None and end_step(dial):
             return step + 1, 0, True
     return played.size, 0, False
@@ -107,8 +116,7 @@ def for_one_arm(rule: Pair | Scorer) -> Pair:
 
 @cache
 def loop_for_one_arm(rule: Pair | Scorer) -> Callable[..., tuple[int, int, bool]]:
-    choose, update = for_one_arm(rule)
-    return specialised(_play_one, _choose=choose, _update=update)
+    return specialised(_play_one, **{f"_{name}": function for name, function in rule._asdict().items()})
 
 
 @cache

@@ -11,8 +11,8 @@ from llvmlite import binding as llvm
 from llvmlite import ir
 from numba.core.codegen import JITCodeLibrary, JITCPUCodegen
 
-# How the names of numba's own functions, of wrappers for C, and of functions' environments begin.
-_NUMBAS, _FOR_C, _ENVIRONMENT = "_ZN5numba", "cfunc.", "_ZN08NumbaEnv"
+# How the names of numba's own functions, of wrappers for C and for Python, and of environments begin.
+_NUMBAS, _FOR_C, _FOR_PYTHON, _ENVIRONMENT = "_ZN5numba", "cfunc.", "_ZN7cpython", "_ZN08NumbaEnv"
 
 
 @contextmanager
@@ -34,6 +34,12 @@ class _Library(JITCodeLibrary):
         # numba wraps even its own helpers for C, which never calls them.
         if not any(function.name.startswith(_FOR_C + _NUMBAS) for function in module.functions):
             super().add_ir_module(module)
+
+    def add_llvm_module(self, module: llvm.ModuleRef) -> None:
+        if any(function.name.startswith(_FOR_PYTHON) for function in module.functions):
+            self._final_module.link_in(module)  # It is optimised with the whole, and once is enough.
+        else:
+            super().add_llvm_module(module)
 
     def get_pointer_to_function(self, name: str) -> int:
         if not self._finalized:

@@ -1,6 +1,7 @@
 """numba works out what `a + b` means by trying every rule in turn, several times for each use.
 
 For plain numbers and vectors the answer never changes, so it is kept. That saves a twelfth of compiling.
+It searches as vainly for `__array__` at each use of an array, so that is given its obvious answer.
 """
 
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from functools import cache
 from typing import Any
 
 from numba import types
+from numba.extending import lower_builtin
 
 from restless_gym.jit.vectors import Vector
 
@@ -37,3 +39,8 @@ def _call_type(
 @cache
 def _operator_type(function: object, context: object, args: tuple[types.Type, ...]) -> object:
     return _resolve(function, context, args, {})
+
+
+@lower_builtin("__array__", types.Array)
+def _array_itself(context: object, builder: object, signature: object, arguments: tuple[object]) -> object:
+    return arguments[0]
