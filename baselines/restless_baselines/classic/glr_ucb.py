@@ -17,6 +17,7 @@ from restless_baselines.classic.kl_ucb import (
     best_fit,
     new_bounds,
     score_by_bounds,
+    share_level,
 )
 from restless_baselines.classic.records import Arms, Payoffs, set_average
 from restless_gym import CompiledAgent, Gauging, Problem, Scorer, Search, argmax, inlined, one_of, real_number
@@ -34,6 +35,7 @@ class _State(NamedTuple):
     tests: np.ndarray  # [arm, column]
     corners: np.ndarray  # [arm, lower or upper side, corner, column]
     sizes: np.ndarray  # [arm, side]
+    restarted: np.ndarray  # whether any arm has been
     least_threshold: float
     cycle: int  # every arm is forced once in this many steps; 0 for never
     restarts_all: bool
@@ -48,11 +50,14 @@ def _forced(state: _State, t: int) -> int:
 @inlined
 def _score(state: _State, t: int, noise: np.ndarray, scores: np.ndarray) -> None:
     bounds, begun, level = state.bounds, -1.0, 0.0
-    for arm in range(len(state.tests)):
-        if state.tests[arm, _BEGUN] != begun:
-            begun = state.tests[arm, _BEGUN]
-            level = bounds.variance * math.log(max(t - begun, 1.0))
-        bounds.levels[arm] = level
+    if state.restarted[0]:
+        for arm in range(len(state.tests)):
+            if state.tests[arm, _BEGUN] != begun:
+                begun = state.tests[arm, _BEGUN]
+                level = bounds.variance * math.log(max(t - begun, 1.0))
+            bounds.levels[arm] = level
+    else:
+        share_level(bounds, t)
     score_by_bounds(bounds, scores)
     forced = _forced(state, t)
     if forced < scores.size:
@@ -132,6 +137,7 @@ def _update(state: _State, t: int, arms: Arms, payoffs: Payoffs) -> None:
         arm, payoff = arms[place], payoffs[place]
         add_to_bounds(state.bounds, arm, payoff)
         if _has_changed(state, arm, payoff):
+            state.restarted[0] = True
             first, last = (0, len(state.tests)) if state.restarts_all else (arm, arm + 1)
             for other in range(first, last):
                 set_average(state.bounds.record, other, 0.0, 0.0)
@@ -177,4 +183,4 @@ class GLRUCB(CompiledAgent):
         tests, sizes = np.zeros((arms, 5)), np.ones((arms, 2), np.int64)
         least = math.log(3) - math.log(self.delta or horizon**-0.5)
         bounds = new_bounds(problem, self.width)
-        return _State(bounds, tests, corners, sizes, least, cycle, self.restart == "all")
+        return _State(bounds, tests, corners, sizes, np.zeros(1, bool), least, cycle, self.restart == "all")

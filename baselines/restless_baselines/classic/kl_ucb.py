@@ -122,10 +122,16 @@ def score_by_bounds(bounds: Bounds, scores: np.ndarray) -> None:
 
 
 @inlined
-def _score(bounds: Bounds, t: int, noise: np.ndarray, scores: np.ndarray) -> None:
+def share_level(bounds: Bounds, t: int) -> None:
+    """Give every arm the level for `t` steps."""
     level = bounds.variance * math.log(max(t, 1))
     for arm in range(bounds.levels.size):
         bounds.levels[arm] = level
+
+
+@inlined
+def _score(bounds: Bounds, t: int, noise: np.ndarray, scores: np.ndarray) -> None:
+    share_level(bounds, t)
     score_by_bounds(bounds, scores)
 
 

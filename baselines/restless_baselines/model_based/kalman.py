@@ -7,7 +7,13 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from restless_baselines.classic.records import Arms, Payoffs
-from restless_baselines.model_based.kalman_filter import Beliefs, start_beliefs, update_beliefs
+from restless_baselines.model_based.kalman_filter import (
+    Beliefs,
+    are_alike,
+    start_beliefs,
+    update_alike,
+    update_beliefs,
+)
 from restless_gym import (
     CompiledAgent,
     Problem,
@@ -44,6 +50,11 @@ def _update(state: _State, t: int, arms: Arms, payoffs: Payoffs) -> None:
 
 
 @inlined
+def _update_alike(state: _State, t: int, arms: Arms, payoffs: Payoffs) -> None:
+    update_alike(state.beliefs, arms, payoffs)
+
+
+@inlined
 def _score_greedily(state: _State, t: int, noise: np.ndarray, scores: np.ndarray) -> None:
     for arm in range(scores.size):
         scores[arm] = state.beliefs.mean[arm]
@@ -58,6 +69,7 @@ class KalmanGreedy(CompiledAgent):
 
     def start(self, problem: Problem) -> _State:
         beliefs, self.notes = start_beliefs(problem)
+        self.pair = Scorer(self.pair.score, _update_alike if are_alike(beliefs) else _update)
         return _State(beliefs, self.width)
 
 
@@ -214,7 +226,7 @@ class KalmanUCB(KalmanGreedy):
         state = super().start(problem)
         kernels = dict.fromkeys(cast(GaussianArms, problem.process).kernels)
         lifetimes = np.array([_lifetimes(kernel, problem.horizon) for kernel in kernels])
-        self.pair = Scorer(_score_for_several if problem.budget else _score_for_one, _update)
+        self.pair = Scorer(_score_for_several if problem.budget else _score_for_one, self.pair.update)
         leaders = np.zeros(problem.budget or 0, np.int64)
         return state._replace(
             horizon=problem.horizon,

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from restless_baselines.classic.records import Arms, Payoffs
-from restless_gym import NotApplicableError, Problem, check_memory, compiled, inlined
+from restless_gym import NotApplicableError, Problem, check_memory, inlined
 from restless_gym.processes import GaussianArms
 
 # Added to every pay-off's variance. Without it, rounding makes variances negative on very slow paths.
@@ -108,10 +108,10 @@ def _payoff_variance(beliefs: Beliefs, arm: int) -> float:
     return beliefs.variance[arm] + beliefs.models.white[beliefs.model_of[arm]]
 
 
-@compiled
+@inlined
 def _first_forecasts(beliefs: Beliefs) -> None:
-    for arm, model in enumerate(beliefs.model_of):
-        _forecast(beliefs, arm, beliefs.models.first_row[model], beliefs.state.shape[1])
+    for arm in range(len(beliefs.mean)):
+        _forecast(beliefs, arm, beliefs.models.first_row[beliefs.model_of[arm]], beliefs.state.shape[1])
 
 
 @inlined
@@ -159,9 +159,16 @@ def _propagate(beliefs: Beliefs, arm: int, model: int, size: int) -> None:
             covariance[arm, i, j] = covariance[arm, j, i] = total
 
 
+def are_alike(beliefs: Beliefs) -> bool:
+    """Whether all arms share one model, of one state."""
+    return beliefs.models.rows.shape == (2, 1)
+
+
 @inlined
-def _step_alike(beliefs: Beliefs) -> None:
-    """`_decay` and `_forecast` for arms that share a model of one state, in loops that vectorise."""
+def update_alike(beliefs: Beliefs, played: Arms, payoffs: Payoffs) -> None:
+    """`update_beliefs` where they `are_alike`. Its loops vectorise, and it is far quicker to compile."""
+    for place in range(len(played)):
+        _condition(beliefs, played[place], payoffs[place], np.int64(1))
     models, arms = beliefs.models, len(beliefs.mean)
     kept, noise, white = models.decay[0, 0], models.noise[0, 0, 0], models.white[0]
     now, later = models.rows[0, 0], models.rows[1, 0]
@@ -181,9 +188,6 @@ def _step_alike(beliefs: Beliefs) -> None:
 def _step(beliefs: Beliefs, t: int, arms: Arms, payoffs: Payoffs, size: Any) -> None:
     for place in range(len(arms)):
         _condition(beliefs, arms[place], payoffs[place], size)
-    if size == 1 and len(beliefs.models.rows) == 2:
-        _step_alike(beliefs)
-        return
     for arm in range(len(beliefs.mean)):
         model = beliefs.model_of[arm]
         period = beliefs.models.period[model]
