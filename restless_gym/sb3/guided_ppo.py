@@ -72,7 +72,7 @@ class GuidedPPO(OwnLossPPO):
         with torch.no_grad():
             for step in range(n_rollout_steps):
                 features = policy.features_extractor(self.latest_observations())
-                hidden = torch.from_numpy(np.array([env.gaps(), rests], np.float32)).to(self.device)
+                hidden = torch.from_numpy(np.stack([env.gaps(), rests], 1, dtype=np.float32)).to(self.device)
                 choice = policy.action_dist.proba_distribution(policy.mlp_extractor.forward_actor(features))
                 arms = choice.sample()
                 dones, infos = self.take_step(env, arms.cpu().numpy(), callback)
@@ -86,7 +86,7 @@ class GuidedPPO(OwnLossPPO):
                     last = torch.from_numpy(np.array([infos[index]["terminal_observation"] for index in cut]))
                     ahead[step, cut] = policy.predict_values(last.to(features))[:, 0].cpu().numpy()
             features, arms, log_chances, hidden = map(torch.stack, zip(*steps, strict=True))
-            self.samples = self._credited(features, arms, log_chances, *hidden.unbind(1), ahead, dones)
+            self.samples = self._credited(features, arms, log_chances, hidden, ahead, dones)
         callback.on_rollout_end()
         return True
 
@@ -95,13 +95,12 @@ class GuidedPPO(OwnLossPPO):
         features: Tensor,
         arms: Tensor,
         log_chances: Tensor,
-        gaps: Tensor,
-        rests: Tensor,
+        hidden: Tensor,
         ahead: np.ndarray,
         dones: np.ndarray,
     ) -> _Samples:
         """The arrays are [step, env, ...]. `ahead` holds the values where episodes were cut short."""
-        buffer, played = self.rollout_buffer, arms[..., None]
+        buffer, played, (gaps, rests) = self.rollout_buffer, arms[..., None], hidden.unbind(2)
         missed = gaps.gather(2, played)[..., 0].cpu().numpy()
         buffer.rewards[:] = self.mean_gap.after(missed) - missed + self.gamma * ahead
         buffer.values[:] = [self._values(step).cpu().numpy() for step in features]

@@ -13,7 +13,7 @@ class OwnLossPPO(OwnUpdatePPO):
 
     #: A named tuple of tensors [sample, ...], with `values`, `returns` and `advantages` among them.
     samples: Any = None
-    unsaved = ("samples",)
+    unsaved: tuple[str, ...] = ("samples",)
 
     def losses(self, batch: Any, left: float) -> dict[str, Tensor]:
         """Under the names that PPO logs, with their total as "loss". `left` is the run's share to come."""
