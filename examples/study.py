@@ -27,7 +27,7 @@ parser.add_argument("--out", type=Path, default=Path("out/study"), help="the fol
 parser.add_argument("--small", action="store_true", help="finish in a few seconds, having learnt little")
 options = parser.parse_args()
 folder, small = options.out / "small" if options.small else options.out, options.small
-seeds, steps, horizon, episodes = (2, 8192, 20, 8) if small else (5, 2_000_000, 2000, 256)
+seeds, steps, horizon, episodes = (2, 8192, 20, 8) if small else (5, None, 2000, 256)
 
 models = [folder / f"ppo-seed{seed}.zip" for seed in range(seeds)]
 for seed, path in enumerate(models):

@@ -15,6 +15,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor
 
 from restless_gym.sb3.centring import RecentMean
+from restless_gym.sb3.networks import ArmNetworks
 from restless_gym.sb3.updates import OwnLossPPO
 from restless_gym.sb3.vec_env import RestlessVecEnv
 
@@ -27,6 +28,7 @@ _LONGEST_REST = 1000
 # Where the best arm changes often, finding it is worth little. The guide is trusted as far as the best arm
 # is likely to last for this many steps.
 _LASTING = 12
+# Of the guide's first weight, at the end of the run.
 _LAST_SHARE = 0.25
 
 
@@ -46,7 +48,7 @@ class GuidedPPO(OwnLossPPO):
 
     It learns from the gap between the best arm and the played one, which it scales itself, and not from the
     reward. The guide's weight falls from `guide_coef` to a quarter of that. On wrapped or other envs, which
-    reveal no gaps, it is plain PPO.
+    reveal no gaps, and with other policies or a budget, it is plain PPO.
     """
 
     #: [env, arm]: the steps since each arm was played.
@@ -60,7 +62,7 @@ class GuidedPPO(OwnLossPPO):
     def collect_rollouts(
         self, env: VecEnv, callback: BaseCallback, rollout_buffer: RolloutBuffer, n_rollout_steps: int
     ) -> bool:
-        if not isinstance(env, RestlessVecEnv):
+        if not (isinstance(env, RestlessVecEnv) and isinstance(self.policy.mlp_extractor, ArmNetworks)):
             return super().collect_rollouts(env, callback, rollout_buffer, n_rollout_steps)
         policy: Any = self.policy
         policy.set_training_mode(False)

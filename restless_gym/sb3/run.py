@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from time import monotonic
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,9 @@ from restless_gym.sb3.curve import Point, StoppedError, curve_marks, measured
 from restless_gym.sb3.model_file import ModelFile
 from restless_gym.sb3.storage import load_model
 from restless_gym.sb3.training import Training
+
+# A crash loses no more training than this.
+_SECONDS_UNSAVED = 30
 
 
 class Status(NamedTuple):
@@ -81,6 +85,7 @@ class _Keeper(BaseCallback):
         super().__init__()
         self.run, self.training, self.stopping, self.report = run, training, stopping, report
         self.first = self.saved_at = training.model.num_timesteps
+        self.next_save = monotonic() + _SECONDS_UNSAVED
         self.marks = curve_marks(training.scenario, training.steps)
         self.status = Status(training.model.seed, 0, None)
 
@@ -91,6 +96,8 @@ class _Keeper(BaseCallback):
             self._measure()
         if every and steps // every > self.saved_at // every:
             self._save(checkpoint=True)
+        elif monotonic() > self.next_save:
+            self._save()
         self._tell(percent=100 * (steps - self.first) // self.training.steps)
 
     def _on_step(self) -> bool:
@@ -118,7 +125,7 @@ class _Keeper(BaseCallback):
             raise InputError("the weights became infinite or NaN, and were not saved; lower learning_rate")
         if self.run.file:
             self.run.file.save(self.model, checkpoint)
-        self.saved_at = self.model.num_timesteps
+        self.saved_at, self.next_save = self.model.num_timesteps, monotonic() + _SECONDS_UNSAVED
 
     def _tell(self, percent: int) -> None:
         if percent != self.status.percent:

@@ -20,6 +20,7 @@ from restless_gym.sb3.adam import EagerAdam
 from restless_gym.sb3.budget_recipes import BATCH_STEPS, budget_recipe
 from restless_gym.sb3.centring import CentredRewards
 from restless_gym.sb3.extra import require_extra
+from restless_gym.sb3.guided_ppo import GuidedPPO
 from restless_gym.sb3.hyperparameters import OF_THE_NETWORK, checked_hyperparameters
 from restless_gym.sb3.layouts import fitted_scenario
 from restless_gym.sb3.normalising import normaliser_of
@@ -201,7 +202,10 @@ def _check_memory(model: BaseAlgorithm, scenario: Scenario, rollout: int) -> Non
     outputs = sum(len(weights) for weights in model.policy.parameters() if weights.ndim == 2)
     batch = vars(model).get("batch_size", rollout)
     size = 4 * batch * scenario.n_arms * (3 * outputs + 20 * scenario.history)
-    check_memory(f"training on {scenario.n_arms:,} arms", size, "use fewer arms, or a smaller batch_size")
+    if isinstance(model, GuidedPPO):  # It keeps a rollout's features, and for a moment holds them twice.
+        size += 8 * rollout * model.policy.features_dim
+    fix = "use fewer arms, or a smaller batch_size or n_envs"
+    check_memory(f"training on {scenario.n_arms:,} arms", size, fix)
 
 
 def algorithm_of(model: BaseAlgorithm) -> str:

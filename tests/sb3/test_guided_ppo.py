@@ -79,6 +79,7 @@ def test_a_loaded_model_trains_on_as_plain_ppo_where_no_gaps_are_known(tmp_path)
     before = model.policy.parameters_to_vector()
     model = GuidedPPO.load(tmp_path / "model", gym.make(GP)).learn(16)
     assert (model.policy.parameters_to_vector() != before).any()
+    assert GuidedPPO("MlpPolicy", make_vec_env(GP, 2), **BRIEF).learn(32).rollout_buffer.full
 
 
 def test_eager_adam_takes_adams_steps_and_spares_the_import():

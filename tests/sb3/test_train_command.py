@@ -156,6 +156,15 @@ def test_checkpoints_survive_a_crash_and_lead_on_to_the_planned_end(small, monke
     assert not list(Path("m.checkpoints").iterdir())
 
 
+def test_a_run_with_no_checkpoints_saves_as_it_goes(small, monkeypatch):
+    monkeypatch.setattr("restless_gym.sb3.run._SECONDS_UNSAVED", -1)
+    at_tick(monkeypatch, 150, lambda: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        train(GP, "--out", "m", *BRIEF, "--steps", "1024")
+    assert load_model("m").num_timesteps == 512
+    assert [path.name for path in Path().iterdir()] == ["m.zip"]
+
+
 def test_seeds_are_one_methods_runs_and_a_signal_saves_them_all(small):
     def stop_once_both_train():
         while len(list(Path().glob("m-seed*.zip"))) < 2 and not over.wait(0.05):
