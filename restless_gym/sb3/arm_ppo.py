@@ -17,8 +17,10 @@ from torch import Tensor
 from torch.nn.functional import logsigmoid
 
 from restless_gym.errors import InputError
+from restless_gym.sb3.guide import FIRMNESS
 from restless_gym.sb3.networks import BudgetNetworks
 from restless_gym.sb3.updates import OwnLossPPO
+from restless_gym.sb3.vec_env import RestlessVecEnv
 
 # How far one rollout moves the mean reward.
 _FOLLOWING = 0.2
@@ -49,13 +51,16 @@ class _Samples(NamedTuple):
     values: Tensor
     returns: Tensor
     advantages: Tensor
+    #: [sample, 2, arm]: the guide's weights for playing and resting. With no guide the middle axis is empty.
+    guidance: Tensor
 
 
 class ArmPPO(OwnLossPPO):
     """PPO for `ArmPolicy` under a budget. It takes PPO's keywords, and `PPO.load` reads its files too.
 
     It learns from the pay-offs in `info`, which it scales itself, and not from the reward. Probability
-    ratios are clipped arm by arm, and the entropy bonus falls in a line to nothing.
+    ratios are clipped arm by arm, and the entropy bonus falls in a line to nothing. On `make_vec_env`,
+    arms that ignore play have `GuidedPPO`'s guide too.
     """
 
     #: Of all the pay-offs seen, and then of recent rewards less prices. Both are saved with the model.
@@ -67,10 +72,15 @@ class ArmPPO(OwnLossPPO):
             raise InputError("ArmPPO trains ArmPolicy under a budget; use PPO for any other policy or env")
         self.policy.set_training_mode(False)
         callback.on_rollout_start()
-        steps, paid, endings = [], [], {}
+        steps, paid, endings, inner = [], [], {}, env.unwrapped
+        guide = (
+            self.guide_of(inner) if isinstance(inner, RestlessVecEnv) and not inner.scenario.reacts else None
+        )
         for step in range(self.n_steps):
             seen = self.latest_observations()
             view, masks = self._view(seen)
+            if guide:
+                guide.watch(masks.cpu().numpy())
             dones, infos = self.take_step(env, masks.cpu().numpy(), callback)
             if not callback.on_step():
                 return False
@@ -79,7 +89,11 @@ class ArmPPO(OwnLossPPO):
             if dones.any():
                 endings[step] = torch.from_numpy(dones), self._last_values(dones, infos)
         observations, masks, *views = map(torch.stack, zip(*steps, strict=True))
-        self.samples = self._credited(observations, masks, _View(*views), np.array(paid), endings)
+        parts = self._credited(observations, masks, _View(*views), np.array(paid), endings)
+        guidance = masks[:, :, None][:, :, :0]
+        if guide:
+            guidance = torch.stack(guide.lesson(self.n_steps, self.device)[1:], 2)
+        self.samples = _Samples(*(part.flatten(0, 1) for part in (*parts, guidance)))
         callback.on_rollout_end()
         return True
 
@@ -114,7 +128,7 @@ class ArmPPO(OwnLossPPO):
         view: _View,
         paid: np.ndarray,
         endings: dict[int, tuple[Tensor, Tensor]],
-    ) -> _Samples:
+    ) -> tuple[Tensor, ...]:
         """Generalised advantage estimation, for each arm. The arrays are [step, env, arm]."""
         rewards = self._rewards(paid, view.prices * masks)
         expected, errors = view.resting + masks * view.gains, torch.empty_like(rewards)
@@ -126,8 +140,7 @@ class ArmPPO(OwnLossPPO):
             ahead = view.values[step] + self.gae_lambda * errors[step]
         returns = expected + errors
         advantages = returns - view.prices * masks - view.values
-        parts = (observations, masks, view.scores, view.odds, view.shares, expected, returns, advantages)
-        return _Samples(*(part.flatten(0, 1) for part in parts))
+        return observations, masks, view.scores, view.odds, view.shares, expected, returns, advantages
 
     def _rewards(self, paid: np.ndarray, charges: Tensor) -> Tensor:
         """Pay-offs in units that keep values near 1. A shift changes nothing, as the budget is fixed."""
@@ -152,6 +165,10 @@ class ArmPPO(OwnLossPPO):
         losses = self.clipped_losses(log_ratios, resting + batch.masks * added, batch, left)
         losses["entropy_loss"] = (log_taken - (1 - log_taken.exp()) * signs * odds).mean()
         losses["loss"] += self.ent_coef * left * losses["entropy_loss"]
+        if batch.guidance.numel():
+            either = logsigmoid(torch.stack([odds, -odds], 1) / FIRMNESS)
+            losses["guide_loss"] = -FIRMNESS * (batch.guidance * either).sum(1).mean()
+            losses["loss"] += self.guide_weight(left) * losses["guide_loss"]
         return losses
 
 

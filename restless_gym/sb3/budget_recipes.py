@@ -29,7 +29,7 @@ EFFORTS = {
     "RestlessCirculant-v0": Effort(5e6),
 }
 #: Where arms do not react, their drift swamps all but short traces of an action.
-UNMOVED = Effort(20e6, gamma=0.98, gae_lambda=0.5, ent_coef=0.001)
+UNMOVED = Effort(gamma=0.98, gae_lambda=0.5, ent_coef=0.001)
 
 
 def step_cost(scenario: Scenario) -> int:

@@ -8,7 +8,7 @@ from stable_baselines3 import PPO
 from restless_gym.checks import flag, keywords_of, known_keywords, real_number, whole_number
 from restless_gym.errors import InputError
 from restless_gym.limits import MAX_ARMS, MAX_LANES
-from restless_gym.sb3.guided_ppo import GuidedPPO
+from restless_gym.sb3.updates import OwnLossPPO
 
 _MOST_LAYERS = 16
 _WIDEST = 4096
@@ -67,7 +67,7 @@ OF_THE_NETWORK = ("net_arch", "lstm_hidden_size")
 
 def checked_hyperparameters(given: Mapping[str, object], algorithm: type) -> dict[str, object]:
     own = ["n_envs", "net_arch", *(["lstm_hidden_size"] if "Recurrent" in algorithm.__name__ else [])]
-    keywords = keywords_of(algorithm) + (keywords_of(PPO) if algorithm is GuidedPPO else [])
+    keywords = keywords_of(algorithm) + (keywords_of(PPO) if issubclass(algorithm, OwnLossPPO) else [])
     valid = own + [name for name in keywords if name in _CHECKS]
     known_keywords(f"{algorithm.__name__} hyperparameter", given, valid)
     return {name: _CHECKS[name](name, value) for name, value in given.items()}

@@ -88,7 +88,7 @@ def _algorithm_of(data: dict[str, Any]) -> str:
             return _ALGORITHM_OF_POLICY[ancestor.__name__]
     if "arm_payoffs" in data:
         return "restless_gym.sb3.arm_ppo:ArmPPO"
-    if "guide_coef" in data:
+    if "mean_gap" in data:
         return "restless_gym.sb3.guided_ppo:GuidedPPO"
     if "cg_max_steps" in data:
         return "sb3_contrib:TRPO"

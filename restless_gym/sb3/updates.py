@@ -5,7 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from restless_gym.sb3.guide import Guide
 from restless_gym.sb3.internals import OwnUpdatePPO
+from restless_gym.sb3.vec_env import RestlessVecEnv
 
 
 class OwnLossPPO(OwnUpdatePPO):
@@ -13,7 +15,21 @@ class OwnLossPPO(OwnUpdatePPO):
 
     #: A named tuple of tensors [sample, ...], with `values`, `returns` and `advantages` among them.
     samples: Any = None
-    unsaved: tuple[str, ...] = ("samples",)
+    _guide: Guide | None = None
+    unsaved = ("samples", "_guide")
+
+    def __init__(self, *arguments: Any, guide_coef: float = 0.7, **settings: Any) -> None:
+        self.guide_coef = guide_coef
+        super().__init__(*arguments, **settings)
+
+    def guide_of(self, env: RestlessVecEnv) -> Guide:
+        if self._guide is None or self._guide.env is not env:
+            self._guide = Guide(env)
+        return self._guide
+
+    def guide_weight(self, left: float) -> float:
+        """It falls to a quarter over the run."""
+        return self.guide_coef / 4 ** (1 - left)
 
     def losses(self, batch: Any, left: float) -> dict[str, Tensor]:
         """Under the names that PPO logs, with their total as "loss". `left` is the run's share to come."""

@@ -11,7 +11,7 @@ from stable_baselines3 import PPO
 import restless_gym as rg
 from restless_gym.sb3 import ArmPolicy, GuidedPPO, load_model, make_vec_env, train
 from restless_gym.sb3.adam import EagerAdam
-from restless_gym.sb3.guided_ppo import _targets
+from restless_gym.sb3.guide import guide_weights
 
 GP = "RestlessGP-v0"
 BRIEF = {"n_steps": 16, "batch_size": 16, "n_epochs": 1, "seed": 0}
@@ -52,8 +52,14 @@ def test_the_guide_fades_where_the_best_arm_does_not_last():
         torch.tensor([1.0, 0, 2]).expand_as(rests),
         torch.from_numpy(np.random.default_rng(0).random(rests.shape)),
     )
-    assert_allclose(_targets(steady, rests).mean((0, 1)), [0, 1, 0])
-    assert _targets(noise.amax(2, keepdim=True) - noise, rests).max() < 1e-4
+    assert_allclose(guide_weights(steady, rests, 1)[0].mean((0, 1)), [0, 1, 0])
+    assert guide_weights(noise.amax(2, keepdim=True) - noise, rests, 1)[0].max() < 1e-4
+
+
+def test_tied_arms_share_the_last_place_in_the_budget():
+    gaps = torch.tensor([1.0, 0, 2, 1]).expand(2, 1, 4)
+    to_play, to_rest = (weights[0, 0] for weights in guide_weights(gaps, 0 * gaps, 2))
+    assert_allclose(to_play / (to_play + to_rest), [0.5, 1, 0, 0.5])
 
 
 def test_the_guide_teaches_in_a_run_that_is_too_short_for_ppo_alone():
