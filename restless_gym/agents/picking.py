@@ -96,19 +96,22 @@ def guess_cutoffs(rows: np.ndarray, size: int, wanted: int, start: float, guesse
     """
     kind, cut = rows.dtype.type, size & -_STRIDE
     nothing, counts = spread(kind(np.nan), _LONG), on_stack(np.int32, WIDE)
-    rest = load(rows[:size], cut, nothing)
+    rest, inside = load(rows[:size], cut, nothing), (1 << (size - cut)) - 1
     low = spread(-_highest(rows[:cut], rest, kind(-1), kind(np.inf)), WIDE)
     high = spread(_highest(rows[:cut], rest, kind(1), kind(np.inf)), WIDE)
     over, within, pivots = spread(kind(0), WIDE), spread(kind(size), WIDE), spread(kind(start), WIDE)
     for _ in range(_GUESSES):
         poke(guesses, 0, pivots)
         for row in range(WIDTH):
-            own = rows[row * size :]
-            counts[row] = _counts(own[:cut], load(own[:size], cut, nothing), kind(guesses[row]))[0]
-        above = converted(peek(counts, 0, WIDE), rows.dtype.type)
-        low, within = where(above > wanted, pivots, low), where(above > wanted, above, within)
-        high, over = where(above < wanted, pivots, high), where(above < wanted, above, over)
-        pivots = where(above == wanted, pivots, high - (high - low) * ((wanted - over) / (within - over)))
+            pivot, first = kind(guesses[row]), row * size
+            above = ones_in(bits_of(load(rows, first + cut, nothing) > pivot) & inside)
+            for at in range(first, first + cut, _STRIDE):
+                above += ones_in(bits_of(peek(rows, at, _LONG) > pivot))
+            counts[row] = above
+        found = converted(peek(counts, 0, WIDE), rows.dtype.type)
+        low, within = where(found > wanted, pivots, low), where(found > wanted, found, within)
+        high, over = where(found < wanted, pivots, high), where(found < wanted, found, over)
+        pivots = where(found == wanted, pivots, high - (high - low) * ((wanted - over) / (within - over)))
     poke(guesses, 0, pivots)
 
 
@@ -218,8 +221,10 @@ def _draw_ranks(key: np.ndarray, step: int, count: int, wanted: int, bits: np.nd
             step_words(key, TIES_CHANNEL, step, draw, words)
         last = uint64(count - draws + draw)
         rank = (uint64(words[draw & (WORDS - 1)]) * (last + one)) >> uint64(32)
-        rank = last if (bits[rank >> uint64(6)] >> (rank & uint64(63))) & one else rank
-        bits[rank >> uint64(6)] |= one << (rank & uint64(63))
+        # If that rank is taken, the last is taken instead. In this form no address waits for a load.
+        word = bits[rank >> uint64(6)]
+        bits[rank >> uint64(6)] = word | one << (rank & uint64(63))
+        bits[last >> uint64(6)] |= ((word >> (rank & uint64(63))) & one) << (last & uint64(63))
     flip = uint64(0) - uint64(draws < wanted)
     for word in range((count >> 6) + 1):
         bits[word] ^= flip

@@ -137,8 +137,8 @@ class ReactingAgent(CompiledAgent):
     ) -> None:
         """Like `play`, where one episode's arms are moved, and each `block[step]` filled by `note_step`."""
         assert self._episode is not None
-        loop = _loop_for(self.reactor)
-        if not loop(self._state, self._time, self._noise, self._episode, moves, lane, block, order, played):
+        loop, own = _loop_for(self.reactor), (self._state, self._time, self._noise, self._episode)
+        if not loop(*own, moves, lane, block, order, played, self.reactor.update is not None):
             raise self._nan_score(self._episode.scores)
         self._time += len(played)
 
@@ -207,18 +207,20 @@ def _play(
     block: np.ndarray,
     order: np.ndarray,
     played: np.ndarray,
+    learns: bool,
 ) -> bool:
     """Returns False if a score was NaN."""
     crowd, before, payoffs, scores, work, arms = room
     states, actions = read_only(crowd.states[: scores.size]), read_only(crowd.actions[: scores.size])
+    wanted = payoffs if learns or block.shape[1] > 1 else payoffs[:0]
     for step in range(len(played)):
         _score(state, time + step, noise, states, scores)
         if not mark_highest(scores, played.shape[1], noise, time + step, work, arms, crowd.actions):
             return False
-        for first in range(0, before.size, WIDTH):
+        for first in range(0, before.size if learns else 0, WIDTH):
             poke(before, first, peek(crowd.states, first, WIDE))
         move_arms(moves, lane, order, noise, time + step, crowd)
-        total = pay_arms(moves, lane, order, crowd.rows, payoffs)
+        total = pay_arms(moves, lane, order, crowd.rows, wanted)
         note_step(block[step], total, arms, payoffs, crowd.rows)
         for place in range(played.shape[1]):
             played[step, place] = order[uint32(arms[place])]

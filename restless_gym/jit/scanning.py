@@ -233,6 +233,18 @@ def as_bits(context: Any, floats: Any) -> Any:
 
 
 @intrinsic
+def flat(context: Any, array: Any) -> Any:
+    """A contiguous array as a vector. `ravel` would count references."""
+    kind = types.Array(array.dtype, 1, "C")
+
+    def build(context: Any, builder: Any, value: Any) -> Any:
+        parts = context.make_array(array)(context, builder, value)
+        return _array_at(context, builder, kind, parts.data, parts.nitems)
+
+    return _operation(kind, (array,), build) if array.layout == "C" else None
+
+
+@intrinsic
 def read_only(context: Any, array: Any) -> Any:
     """The same array, typed so that code which writes to it does not compile."""
 

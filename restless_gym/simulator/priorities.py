@@ -26,7 +26,7 @@ _FLOATS = (SINGLES, np.dtype(np.float64))
 class ByPriority(Simulator):
     """One compiled call plays a step, and writes all that it revealed into fresh arrays.
 
-    Those are flat, lane after lane, so that a single env and a vector env share the machine code.
+    Those are [lane, ...], but a single lane's lack that axis, since each view would add 5% to its step.
     """
 
     #: [lane, place], with a vector to spare for `mark_highest`.
@@ -50,9 +50,12 @@ class ByPriority(Simulator):
         """The latest step's arms as [lane, place], in rising order. Before any step they are -1."""
         return self._picks[:, :-WIDTH]
 
+    def _shape_for(self, size: int) -> Any:
+        return size if self.n_lanes == 1 else (self.n_lanes, size)
+
     @abstractmethod
     def _fresh_arrays(self) -> tuple[np.ndarray, Report]:
-        """Fresh flat arrays for the observations and the info."""
+        """Fresh arrays for the observations and the info."""
 
     @property
     @abstractmethod
@@ -66,7 +69,11 @@ class ByPriority(Simulator):
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         seen = self._play(actions, (self.n_lanes, *self._arm_shape), rewards := np.empty(self.n_lanes))
         self.tick += 1
-        return seen.reshape(self._batch_shape), rewards, self.refill() if self.tick in self.due else NO_LANES
+        return (
+            seen if self.n_lanes > 1 else seen[None],
+            rewards,
+            self.refill() if self.tick in self.due else NO_LANES,
+        )
 
     def step_one(self, action: Any) -> tuple[np.ndarray, float, bool]:
         seen = self._play(action, self._arm_shape, self._reward)
@@ -112,7 +119,8 @@ class ByPriority(Simulator):
         return report or {}
 
     def info(self) -> Report:
-        return {name: values.reshape(self.n_lanes, -1) for name, values in self.info_one().items()}
+        report = self.info_one()
+        return report if self.n_lanes > 1 else {name: values[None] for name, values in report.items()}
 
     @abstractmethod
     def feedback(self) -> tuple[np.ndarray, ...]:

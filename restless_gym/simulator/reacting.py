@@ -10,7 +10,7 @@ from numpy import uint32, uint64
 from restless_gym.agents.picking import mark_highest
 from restless_gym.errors import NotApplicableError
 from restless_gym.jit.compiling import inlined
-from restless_gym.jit.scanning import on_stack, store
+from restless_gym.jit.scanning import flat, on_stack, store
 from restless_gym.jit.vectors import (
     WIDE,
     WIDTH,
@@ -68,8 +68,10 @@ class ReactingSimulator(ByPriority):
         scenario, n_lanes, n_arms = self.scenario, self.n_lanes, self.scenario.n_arms
         self._keeps_ledger = scenario.reward == "regret"
         self._first_states = np.zeros((n_lanes, n_arms), np.int64)
-        width = arm_width(scenario)
-        self._sizes = n_lanes * n_arms * width, (WIDTH + 3) * width, self.arms.size, n_lanes * n_arms
+        # `show` runs over the last lane's end, into memory that the observations' view leaves out.
+        size, spare = n_arms * arm_width(scenario), (WIDTH + 3) * arm_width(scenario)
+        seen = (size + spare, size) if n_lanes == 1 else ((n_lanes + 1 + spare // size, size), n_lanes)
+        self._sizes = *seen, self._shape_for(scenario.played), self._shape_for(n_arms)
         self._moves, self._crowds = scenario.reacting.moves(self.keys), new_crowd(n_arms, n_lanes)
         self._sight = new_sight(scenario, self._moves, self._crowds)
         block = np.empty((n_lanes, min(stop, _LONGEST_BLOCK), 0))
@@ -81,8 +83,8 @@ class ReactingSimulator(ByPriority):
         return _play_all, _Parts(self._moves, self._sight, self._crowds, self._picks, self.keys, room, regret)
 
     def _fresh_arrays(self) -> tuple[np.ndarray, Report]:
-        (seen, spare, played, arms), empty = self._sizes, np.empty
-        return empty(seen + spare, SINGLES)[:seen], {
+        (room, seen, played, arms), empty = self._sizes, np.empty
+        return empty(room, SINGLES)[:seen], {
             "arms": empty(played, INTEGERS),
             "payoffs": empty(played),
             "states": empty(arms, INTEGERS),
@@ -158,11 +160,28 @@ def _play_all(
     states: np.ndarray,
     arm_payoffs: np.ndarray,
 ) -> int:
-    """Lanes write whole vectors, and each overwrites the surplus of the one before."""
     faulty = first_nan(priorities, lanes.cursors, lanes.stop)
     if faulty >= 0:
         return faulty
-    moves, sight, crowds, picks, keys, room, regret_reward = parts
+    info = flat(arms), flat(payoffs), flat(states), flat(arm_payoffs)
+    _play_flat(lanes, parts, priorities, rewards, flat(seen), info)
+    return -1
+
+
+@inlined
+def _play_flat(
+    lanes: _Lanes,
+    parts: _Parts,
+    priorities: np.ndarray,
+    rewards: np.ndarray,
+    seen: np.ndarray,
+    info: tuple[np.ndarray, ...],
+) -> None:
+    """Lanes write whole vectors, and each overwrites the surplus of the one before."""
+    (moves, sight, crowds, picks, keys, room, regret_reward), (arms, payoffs, states, arm_payoffs) = (
+        parts,
+        info,
+    )
     n_arms, budget, guesses = room.size, picks.shape[1] - WIDTH, on_stack(np.float64, WIDE)
     for lane in range(len(rewards)):
         cursor, picked, first = lanes.cursors[lane], picks[lane], lane * n_arms
@@ -193,4 +212,3 @@ def _play_all(
             store(arms, lane * budget + place, peek(picked, place, WIDE))
         for place in range(budget):
             payoffs[uint64(lane * budget + place)] = paid[uint32(picked[place])] if cursor[TIME] else 0.0
-    return -1

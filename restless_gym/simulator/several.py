@@ -10,7 +10,7 @@ from numpy import uint64
 from restless_gym.agents.picking import mark_highest
 from restless_gym.jit.compiling import inlined
 from restless_gym.jit.intrinsics import prefetch
-from restless_gym.jit.scanning import on_stack
+from restless_gym.jit.scanning import flat, on_stack
 from restless_gym.jit.vectors import WIDE
 from restless_gym.simulator.batch import ORDER, ROW, TIME
 from restless_gym.simulator.episodes import Episodes
@@ -37,7 +37,9 @@ class _Parts(NamedTuple):
 class SeveralArmsSimulator(ByPriority, OneArmSimulator):
     def _spaces(self) -> tuple[Space, Space]:
         self._payoffs = np.zeros((self.n_lanes, self.scenario.played))
-        return observation_space(self.scenario), self._priority_space()
+        observations = observation_space(self.scenario)
+        self._sizes = self._shape_for(observations.shape[0]), self._shape_for(self.scenario.played)
+        return observations, self._priority_space()
 
     def _begin(self, which: np.ndarray, episodes: Episodes, first: int) -> None:
         OneArmSimulator._begin(self, which, episodes, first)
@@ -55,8 +57,8 @@ class SeveralArmsSimulator(ByPriority, OneArmSimulator):
         return _play_all, _Parts(self._picks, self._payoffs, self.keys, *room)
 
     def _fresh_arrays(self) -> tuple[np.ndarray, Report]:
-        played, seen = self._payoffs.size, np.empty(self.n_lanes * self._shape[0], SINGLES)
-        return seen, {"arms": np.empty(played, INTEGERS), "payoffs": np.empty(played)}
+        seen, played = self._sizes
+        return np.empty(seen, SINGLES), {"arms": np.empty(played, INTEGERS), "payoffs": np.empty(played)}
 
     def feedback(self) -> tuple[np.ndarray, ...]:
         return tuple(self.info().values())
@@ -88,7 +90,7 @@ def _play_all(
         rewards[lane] = _play_lane(lanes, lanes.evidence, parts, lane) if plays else 0.0
         for place in range(budget):
             shown = uint64(lane * budget + place)
-            arms[shown], payoffs[shown] = parts.arms[lane, place], parts.payoffs[lane, place]
+            flat(arms)[shown], flat(payoffs)[shown] = parts.arms[lane, place], parts.payoffs[lane, place]
     observe_all(lanes, seen.reshape(len(rewards), seen.size // len(rewards)))
     return -1
 

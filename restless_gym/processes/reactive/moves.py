@@ -165,13 +165,14 @@ def _search(
 
 @inlined
 def pay_arms(moves: Moves, episode: int, columns: np.ndarray, rows: np.ndarray, payoffs: np.ndarray) -> float:
-    """Fill each arm's pay-off in these rows, and return their sum."""
+    """Fill each arm's pay-off in these rows, unless `payoffs` is empty, and return their sum."""
     alike, sums = len(moves.rewards) == 1, spread(0.0, WIDE)
     rewards, few = moves.rewards[0 if alike else episode * moves.per_episode :], load(moves.rewards, 0, 0.0)
     for first in range(0, rows.size, WIDTH):
         row = peek(rows, first, WIDE)
         paid = take(rewards, few, row) if alike else _take_own(rewards, columns, first, row)
-        store(payoffs, first, paid)
+        if payoffs.size:
+            store(payoffs, first, paid)
         sums = where(ramp(WIDE) < columns.size - first, sums + paid, sums)
     return sum_of(sums)
 
