@@ -4,8 +4,12 @@ import re
 
 REASONS = {
     r"^reacting": (
-        "Each arm's step is a few table look-ups, which NumPy also does without Python. What is left to ours "
-        "is choosing the arms, writing observations, and in `compare` each episode's set-up and bound."
+        "Each arm's step is a few table look-ups, which NumPy also does without Python. Most of ours goes to "
+        "choosing the arms, making their luck, and writing fresh observations and info."
+    ),
+    r"^(RegretWrapper|SB3 VecEnv); (Adherence|Collapsing)": (
+        "These arms are drawn afresh, so each episode's regret needs a bound of its own, by backward "
+        "induction at about a dozen charges. The peer finds none."
     ),
     r"(Adherence|Collapsing|Restart|Circulant|Deadline|Age|MDP|budget=).*(CartPole|DummyVecEnv)": (
         "A step ranks, moves and reports from 5 to 100 arms, where CartPole has four numbers and no info."

@@ -220,28 +220,26 @@ def on_stack(context: Any, dtype: Any, length: Any) -> Any:
     return _operation(kind, (dtype, length), build)
 
 
-@intrinsic
-def as_bits(context: Any, floats: Any) -> Any:
-    """A float64 vector's memory, read as uint64. `view` would count references."""
-    kind = types.Array(types.uint64, 1, "C")
-
-    def build(context: Any, builder: Any, array: Any) -> Any:
-        parts = context.make_array(floats)(context, builder, array)
-        return _array_at(context, builder, kind, parts.data, parts.nitems)
-
-    return _operation(kind, (floats,), build)
-
-
-@intrinsic
-def flat(context: Any, array: Any) -> Any:
-    """A contiguous array as a vector. `ravel` would count references."""
-    kind = types.Array(array.dtype, 1, "C")
+def _viewed(array: Any, dtype: Any) -> tuple[Any, Any] | None:
+    kind = types.Array(dtype, 1, "C")
 
     def build(context: Any, builder: Any, value: Any) -> Any:
         parts = context.make_array(array)(context, builder, value)
         return _array_at(context, builder, kind, parts.data, parts.nitems)
 
     return _operation(kind, (array,), build) if array.layout == "C" else None
+
+
+@intrinsic
+def as_bits(context: Any, floats: Any) -> Any:
+    """A float64 array's memory, read as uint64. `view` would count references."""
+    return _viewed(floats, types.uint64) if floats.dtype == types.float64 else None
+
+
+@intrinsic
+def flat(context: Any, array: Any) -> Any:
+    """A contiguous array on one axis. `ravel` would count references."""
+    return _viewed(array, array.dtype)
 
 
 @intrinsic

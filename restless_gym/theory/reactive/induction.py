@@ -1,6 +1,7 @@
 """Values over a horizon by backward induction, arm by arm."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -183,7 +184,8 @@ class UnlikeInduction:
         return self.model.scale * least(work, budget * steps, n_arms * steps, False)[0]
 
     def _uniform(self, counts: np.ndarray, budget: float) -> float:
-        n_arms, fill = len(counts), lines_lengthwise if self._chains else lines_abreast
+        fill: Callable[..., None] = lines_lengthwise if self._chains else lines_abreast
+        n_arms = len(counts)
         fill(
             self.model,
             self._room,

@@ -40,7 +40,8 @@ def whole_vectors(steps: int) -> int:
 def new_nodes(horizon: int, n_states: int) -> Nodes:
     shape = (horizon + 1, n_states)
     plays, extra = aligned_zeros((2, *shape, whole_vectors(horizon)), float)
-    return Nodes(np.zeros(shape, bool), *np.zeros((4, *shape)), plays, extra)
+    values, chances, curvatures, masses = np.zeros((4, *shape))
+    return Nodes(np.zeros(shape, bool), values, chances, curvatures, masses, plays, extra)
 
 
 @compiled
