@@ -192,17 +192,25 @@ def joined(context: Any, first: Any, second: Any) -> Any:
     )
 
 
+def _split(vector: Any, *parts: range) -> tuple[Any, Any]:
+    kind = types.UniTuple(Vector(vector.dtype, vector.count // 2), 2)
+
+    def build(context: Any, builder: Any, value: Any) -> Any:
+        return context.make_tuple(builder, kind, [_shuffled(builder, value, places) for places in parts])
+
+    return _operation(kind, (vector,), build)
+
+
+@intrinsic
+def parted(context: Any, vector: Any) -> Any:
+    """The two vectors that `interleaved` would make this one of."""
+    return _split(vector, range(0, vector.count, 2), range(1, vector.count, 2))
+
+
 @intrinsic
 def halved(context: Any, vector: Any) -> Any:
     """The two vectors that `joined` would make this one of."""
-    half = vector.count // 2
-    kind = types.UniTuple(Vector(vector.dtype, half), 2)
-
-    def build(context: Any, builder: Any, value: Any) -> Any:
-        halves = [_shuffled(builder, value, range(first, first + half)) for first in (0, half)]
-        return context.make_tuple(builder, kind, halves)
-
-    return _operation(kind, (vector,), build)
+    return _split(vector, range(vector.count // 2), range(vector.count // 2, vector.count))
 
 
 def _place_by_place(name: str, *kinds: Any) -> tuple[Any, Any]:

@@ -20,8 +20,9 @@ from restless_gym.jit.vectors import (
     WIDE,
     WIDTH,
     converted,
+    interleaved,
+    parted,
     peek,
-    peek_where,
     poke,
     poke_where,
     ramp,
@@ -38,7 +39,7 @@ OBSERVATIONS = ("summary", "last", "evidence")
 AGE_SCALE = 10.0
 # So long ago that the age rounds to exactly 1. With MAX_HORIZON added, that age still fits an int32.
 _NEVER = -(2**30)
-_TWO = (0, 0)
+_TWO, _PAIRS = (0, 0), WIDE * 2
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -62,7 +63,7 @@ def evidence_bytes(scenario: Scenario) -> int:
 @inlined
 def memory_size(arms: int, history: int) -> int:
     """The cells of a lane's memory, padded to whole vectors."""
-    return (arms * (2 * history + 4) + WIDTH - 1) & -WIDTH
+    return (arms * (2 * history + 4) + 2 * WIDTH - 1) & (-2 * WIDTH)
 
 
 def blank_memory(arms: int, history: int) -> np.ndarray:
@@ -92,21 +93,21 @@ def remember(memory: np.ndarray, history: int, time: float, arm: int, payoff: fl
 def write_summary(memory: np.ndarray, cells: int, width: int, time: int, out: np.ndarray) -> None:
     """A time is observed as age / (age + AGE_SCALE), pulls as a share of the time, and the rest as it is.
 
-    Each arm has `width` of the `cells`. Were that a constant, LLVM would make the masks anew for each lane.
+    Each arm has `width` of the `cells`. As a constant, it would have LLVM remake the masks for each lane.
     """
-    places, now = ramp(WIDE), spread(int32(time), WIDE)
-    cell, turn = _remainders(places, width), _remainders(spread(int32(WIDTH), WIDE), width)
-    steps, is_count = converted(where(now < 1, 1, now), float32), cell & 1 == 1
-    for at in range(0, cells, WIDTH):
-        is_pulls, inside = cell == width - 1, places < out.size - 1 - at
-        held = peek(memory, at, WIDE) if at + WIDTH <= cells else peek_where(memory, at, inside)
-        counts = converted(where(is_pulls, held, now - held), float32)
-        above = where(is_count, counts, same_bits(held, float32))
-        below = where(is_pulls, steps, where(is_count, above + AGE_SCALE, spread(float32(1), WIDE)))
-        if at + WIDTH <= cells:
-            poke(out, at, above / below)
+    now = spread(int32(time), WIDE)
+    steps = converted(where(now < 1, 1, now), float32)
+    # Each pair of cells is a float and a count. This is where each pair starts within its arm.
+    cell, turn = _remainders(2 * ramp(WIDE), width), _remainders(spread(int32(len(_PAIRS)), WIDE), width)
+    for at in range(0, cells, len(_PAIRS)):
+        floats, counts = parted(peek(memory, at, _PAIRS))
+        is_time = cell < width - 2
+        above = converted(where(is_time, now - counts, counts), float32)
+        seen = interleaved(same_bits(floats, float32), above / where(is_time, above + AGE_SCALE, steps))
+        if at + len(_PAIRS) <= cells:
+            poke(out, at, seen)
         else:
-            poke_where(out, at, inside, above / below)
+            poke_where(out, at, ramp(_PAIRS) < out.size - 1 - at, seen)
         cell = cell + where(cell < width - turn, turn, turn - width)
 
 
