@@ -177,7 +177,7 @@ class RestlessVecEnv(VecEnv):
         return [dict(zip(info, values, strict=True)) for values in zip(*info.values(), strict=True)]
 
     def _staggered_cuts(self) -> dict[int, np.ndarray]:
-        """The lanes to cut short at each tick."""
+        """The envs to cut short at each tick."""
         groups = min(_STAGGERED_GROUPS, self.num_envs, self.scenario.horizon)
         return {
             self.simulator.tick + self.scenario.horizon * group // groups: lanes
