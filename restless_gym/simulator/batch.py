@@ -144,12 +144,12 @@ class Simulator(ABC):
 
     def feed(self, episodes: Episodes, block: np.ndarray) -> None:
         """Step next through this, the latest block of `episodes`, for a caller that makes every block."""
+        if block.shape == self.lanes.block.shape:
+            self.lanes = self.lanes._replace(block=block)
         if episodes.time == block.shape[1]:
             self.load(episodes, block, 0)
             self.due.clear()
-        elif block.shape == self.lanes.block.shape:
-            self.lanes = self.lanes._replace(block=block)
-        else:
+        elif block is not self.lanes.block:
             self.lanes.block[:, : block.shape[1]] = block
         self.lanes.cursors[:, ROW] = 0
 

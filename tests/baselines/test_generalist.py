@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import restless_gym as rg
+from restless_baselines.generalist import agent
 from restless_baselines.generalist.agent import WEIGHTS, shipped_weights
 from tests.baselines.driving import block_choices, started
 
@@ -32,6 +33,18 @@ def test_the_compiled_network_is_the_plain_one():
     assert scores == pytest.approx(values @ last[0], abs=1e-3)
     with pytest.raises(rg.InputError, match="ArmPolicy"):
         rg.arm_network(hidden)
+
+
+def test_among_many_arms_keeping_logits_changes_little(monkeypatch):
+    table = np.linspace(0, 2, 40) + 0.3 * np.random.default_rng(1).normal(size=(3000, 40))
+    table[1500:, 39] -= 2
+    keeping = played_on(table)
+    monkeypatch.setattr(agent, "_MANY_ARMS", 40)
+    fresh = played_on(table)
+    # No logit is kept until an arm has rested for 32 steps.
+    assert np.array_equal(keeping[:33], fresh[:33])
+    steps = np.arange(len(table))
+    assert table[steps, keeping].mean() == pytest.approx(table[steps, fresh].mean(), abs=0.03)
 
 
 def test_it_plays_alike_in_any_unit():
