@@ -3,6 +3,7 @@ import threading
 from pathlib import Path
 
 import gymnasium as gym
+import numba
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -180,9 +181,10 @@ def test_a_compiled_agent_reads_the_globals_that_there_are_now():
     for arm in (1, 3):
         FAVOURITES[0] = arm
         assert_same(compare({"x": Favouring()}), compare({"x": Always(arm)}))
-    (compiled,) = choose.overloads.values()
+    helper = numba.typeof(choose).dispatcher
+    (compiled,) = helper.overloads.values()
     compare([Favouring()])
-    assert list(choose.overloads.values()) == [compiled]
+    assert list(helper.overloads.values()) == [compiled]
 
 
 def test_learning_in_a_module_that_a_method_imports_is_refused(marks):
