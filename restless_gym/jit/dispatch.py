@@ -32,6 +32,10 @@ class _Face(CPUDispatcher):
         ):
             return super().compile(sig)
 
+    def add_overload(self, cres: Any) -> None:
+        """Our own code's annotated source is never read, and keeping it would slow the process's exit."""
+        super().add_overload(cres._replace(type_annotation=None) if self.stats.cache_path else cres)
+
 
 class Entry(_Face):
     @cached_property
