@@ -51,7 +51,7 @@ REASONS = {
         "A third of the time goes to loading Python's libraries and numba's compiler, which both sides need. "
         "Most of the rest is the part of numba that is written in Python."
     ),
-    r"generalist on .*n_arms=150": "Each step runs 32 Kalman filters and a network for every arm.",
+    r"generalist on .*n_arms=150": "Each step runs 32 Kalman filters for every arm, and a network for some.",
     r"^read_trace": "The reader also checks each column's role, gaps and order, which takes milliseconds.",
     r"^drawn law, sample_paths": "Drawing each episode's law costs about as much as one short path.",
     r"^new process; restless-gym compare": "Most of a small run is loading numba, pandas and machine code.",

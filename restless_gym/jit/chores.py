@@ -35,7 +35,9 @@ def interpreted(function: Any) -> Any:
     if not is_jitted(function):
         return function
     code, names = function.py_func.__code__, function.py_func.__globals__
-    callees = {name: interpreted(names[name]) for name in code.co_names if is_jitted(names.get(name))}
+    callees = {
+        name: interpreted(names[name]) for name in names.keys() & code.co_names if is_jitted(names[name])
+    }
     return FunctionType(code, names | callees)
 
 

@@ -20,12 +20,11 @@ def both_ways(monkeypatch, work):
 
 
 def test_a_chore_is_compiled_only_once_it_has_had_enough_items():
-    inner = inlined(lambda x: x + 1)
-    outer = inlined(lambda x: 2 * x)
-    assert for_items(outer, 1000)(1) == 2
-    assert not outer.signatures
-    assert for_items(outer, 1000) is for_items(outer, 0) is outer
-    assert for_items(inner, 10**6) is inner
+    large, small = inlined(lambda x: x + 1), inlined(lambda x: 2 * x)
+    assert for_items(small, 1000)(1) == 2
+    assert not small.signatures
+    assert for_items(small, 1000) is for_items(small, 0) is small
+    assert for_items(large, 10**6) is large
 
 
 @pytest.mark.parametrize("settings", [{"horizon": 3}, {"horizon": 3, "n_arms": 7, "mean_range": (0, 1)}])

@@ -168,7 +168,7 @@ def are_alike(beliefs: Beliefs) -> bool:
 def update_alike(beliefs: Beliefs, played: Arms, payoffs: Payoffs) -> None:
     """`update_beliefs` where they `are_alike`. Its loops vectorise, and it is far quicker to compile."""
     for place in range(len(played)):
-        _condition(beliefs, played[place], payoffs[place], np.int64(1))
+        _condition(beliefs, played[place], payoffs[place], 1)
     models, arms = beliefs.models, len(beliefs.mean)
     kept, noise, white = models.decay[0, 0], models.noise[0, 0, 0], models.white[0]
     now, later = models.rows[0, 0], models.rows[1, 0]
