@@ -12,7 +12,7 @@ from numba.core.codegen import JITCodeLibrary
 
 import restless_gym as rg
 from restless_gym.jit.cache import cache_on_disk
-from restless_gym.jit.compiling import compiled_again, source_and_options
+from restless_gym.jit.compiling import compiled_again, for_types_of, source_and_options
 from restless_gym.jit.vectors import multiply_add
 
 CALLEE = "from restless_gym import inlined\n@inlined\ndef callee():\n    return {}\n"
@@ -212,3 +212,9 @@ def test_helpers_cached_by_separate_processes_work_together(tmp_path):
     assert printed(tmp_path, start + "print(second(values))") == ["2"]
     misses = "len(numba.typeof(low).dispatcher.stats.cache_misses)"
     assert printed(tmp_path, start + f"print(*both(values), {misses})") == ["1", "2", "11", "0"]
+
+
+def test_machine_code_that_trusts_its_types_is_found_by_dtype_and_layout():
+    last = rg.compiled(lambda parts: parts[0][-1])
+    for values in (np.arange(6.0), np.arange(6), np.arange(6.0)[::2], np.arange(6.0)):
+        assert for_types_of(last, (values, 1))((values, 1)) == values[-1]

@@ -3,13 +3,14 @@
 import hashlib
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from functools import cache, wraps
 from pathlib import Path
 from types import FunctionType
 from typing import Any, NoReturn, TypeVar
 
+import numpy as np
 from numba import config, jit, typeof
 from numba.extending import is_jitted
 
@@ -24,6 +25,8 @@ _MACHINE_OPERATIONS = tuple(
 )
 _OPTIONS = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _DISABLED = config.DISABLE_JIT  # type: ignore[attr-defined]
+
+_known_types: dict[Hashable, tuple[object, ...]] = {}
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -62,7 +65,18 @@ def for_types_of(function: Any, *examples: Any) -> Callable[..., Any]:
     """
     if _DISABLED:
         _refuse_to_interpret()
-    return function.compile(tuple(typeof(example) for example in examples))
+    if (kinds := _known_types.get(key := _all_that_types(examples))) is None:
+        kinds = _known_types[key] = tuple(typeof(example) for example in examples)
+    return function.compile(kinds)
+
+
+def _all_that_types(value: object) -> Hashable:
+    """numba takes milliseconds to type an array of large records, and this takes a microsecond."""
+    if isinstance(value, tuple):
+        return type(value), *map(_all_that_types, value)
+    if isinstance(value, np.ndarray):
+        return type(value).__name__, value.dtype, value.ndim, value.flags.num
+    return typeof(value)
 
 
 def source_and_options(function: Any) -> tuple[FunctionType, dict[str, object]]:

@@ -22,7 +22,7 @@ class _Face(CPUDispatcher):
     def compile(self, sig: str | tuple[types.Type, ...] | Signature) -> Callable[..., object]:
         if isinstance(sig, tuple) and (known := self.overloads.get(sig)):
             return known.entry_point
-        doing = "compiling, which it does once after installing" if self.stats.cache_path else "compiling"
+        doing = "compiling a part that is used for the first time" if self.stats.cache_path else "compiling"
         with (
             waiting(doing),
             global_compiler_lock,
