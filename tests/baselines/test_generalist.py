@@ -65,3 +65,9 @@ def test_it_follows_a_cycle_in_which_each_arm_has_its_own_phase():
     means = np.sin(2 * np.pi * (np.arange(2000)[:, None] / 24 + np.arange(3) / 3))
     played = played_on(means + 0.3 * RNG.normal(size=means.shape))
     assert (played == means.argmax(axis=1))[500:].mean() > 0.8
+
+
+def test_scores_for_another_number_of_arms_are_refused():
+    seen = np.zeros(rg.feature_count(5), np.float32)
+    with pytest.raises(ValueError, match="another number of arms"):
+        rg.score_arms(rg.arm_network(shipped_weights()), seen, np.empty(4))

@@ -65,6 +65,8 @@ def dot(values: np.ndarray, weights: np.ndarray) -> float:
 @inlined
 def score_arms(network: np.ndarray, observation: np.ndarray, scores: np.ndarray) -> None:
     """Write each arm's logit. `network` is from `arm_network`, and is also the room for the work."""
+    if observation.size != scores.size * ARM_FEATURES + SHARED_FEATURES:
+        raise ValueError("the observation is for another number of arms; give one score for each of its arms")
     first, shared = network[0], observation[np.uint64(scores.size * ARM_FEATURES) :]
     add_products(first[BIAS], shared, first[ARM_FEATURES:], first[_PARTIAL])
     for arm in range(scores.size):
