@@ -165,42 +165,19 @@ def fading(rng: Rng, shape: Shape) -> Draw:
     return draw
 
 
-def medley(rng: Rng, shape: Shape) -> Draw:
-    """Several of the above at once, as in recorded tables: unequal arms that share a cycle and shocks."""
-    period = rng.choice([4, 7, 12, 24, 48])
-    shared, own = rng.choice([0, 1, 1]) * log_uniform(rng, 0.5, 5) * np.array([1, rng.uniform(0.1, 0.6)])
-    shocks, common = rng.choice([0, 1, 1]) * log_uniform(rng, 0.5, 5), log_uniform(rng, 1, 100)
-    slow, fast, noise = log_uniform(rng, 0.2, 1.5), log_uniform(rng, 0.05, 1), log_uniform(rng, 0.05, 1)
-    change, slump, trend = rng.uniform(0, 0.3), rng.choice([0, 0, 5]), rng.choice([0, 3])
-    skew, freedom = rng.choice([0, 0.4, 0.8]), rng.choice([3, 30])
-
-    def draw(rng: Rng) -> tuple[np.ndarray, np.ndarray]:
-        profile = drift(rng, (period, shape[1] + 1), period / 4)
-        profile = (profile - profile.mean(axis=0))[np.arange(shape[0]) % period]
-        means = (shared * profile[:, :1] + own * profile[:, 1:]) * (1 + change * drift(rng, shape, 3000))
-        holidays = held(rng, 1.0 * (rng.random((shape[0], 1)) < 0.03), 2)
-        means -= slump * holidays * rng.uniform(0.5, 1.5, shape[1])
-        means += trend * np.linspace(0, 1, shape[0])[:, None] * rng.normal(1, 0.5, shape[1])
-        means += shocks * drift(rng, (shape[0], 1), common) + rng.normal(size=shape[1])
-        means += slow * drift(rng, shape, 2000) + fast * drift(rng, shape, 6)
-        table = means + noise * rng.standard_t(freedom, shape).clip(-8, 8)
-        table = np.exp(skew * (table - table.mean()) / table.std()) if skew else table
-        return table, table
-
-    return draw
-
-
 TEN_KINDS = (
     *(jumps, neglected, clicks, outliers, log_normal),
     *(common_factor, cycles, unequal_variance, prices, fading),
 )
 
 
-def of_kind(kind: Callable[[Rng, Shape], Draw], seed: int, number: int) -> Problem:
-    """One setting of a kind, with 3 to 10 arms and 1,500 to 6,000 steps."""
+def of_kind(
+    kind: Callable[[Rng, Shape], Draw], seed: int, number: int, shape: Shape | None = None
+) -> Problem:
+    """One setting of a kind, by default with 3 to 10 arms and 1,500 to 6,000 steps."""
     key = [seed, number, zlib.crc32(kind.__name__.encode())]
     rng = np.random.default_rng(key)
-    shape = round(log_uniform(rng, 1500, 6000)), round(log_uniform(rng, 2.6, 10.4))
+    shape = shape or (round(log_uniform(rng, 1500, 6000)), round(log_uniform(rng, 2.6, 10.4)))
     draw = kind(rng, shape)
 
     def episodes(count: int, seed: int) -> Episodes:

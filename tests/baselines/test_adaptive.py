@@ -18,7 +18,7 @@ def play(table, horizon=None, payoff_range=None, budget=None, agent=None):
 
 def choices(table, *arguments, **keywords):
     agent, played = play(table, *arguments, **keywords)
-    assert np.isfinite(agent._state.scores).all()
+    assert np.isfinite(agent._state.slate).all()
     return played
 
 
@@ -80,7 +80,7 @@ def test_an_outlier_is_soon_forgotten(row, outlier):
 
 
 def test_taking_logarithms_first_gains_little():
-    logs = 5 * rg.sample_paths("RestlessGP-v0", episodes=12, length_scale=300, noise_share=0.1)
+    logs = 5 * rg.sample_paths("RestlessGP-v0", episodes=80, length_scale=300, noise_share=0.1)
     logs /= logs.std()
     assert regret(np.exp(logs), np.exp(logs)) < 1.1 * regret(logs, np.exp(logs))
 
@@ -152,3 +152,26 @@ def test_extreme_pay_offs_leave_it_finite(arms, budget):
 def test_it_keeps_learning_past_its_horizon():
     tables = rg.sample_paths("RestlessGP-v0", length_scale=200, horizon=10_000)
     assert regret(tables, tables, horizon=50) < 1.2 * regret(tables, tables)
+
+
+def test_arms_that_seldom_change_leave_the_joint_filter_finite():
+    # Its variances shrink to nothing while pay-offs tie, and then a jump is far larger than they allow.
+    for table in rg.sample_paths("RestlessChannel-v0", 60, n_arms=7, autocorrelation=0.998, horizon=1000):
+        joint = play(table)[0]._state.joint[0]
+        variances = np.linalg.eigvalsh(joint["covariance"][: joint["states"], : joint["states"]])
+        assert variances.min() > -1e-12 * variances.max()
+
+
+def test_among_very_many_chains_it_stays_with_one_that_pays():
+    tables = rg.sample_paths("RestlessChannel-v0", episodes=3, means=[0.4] * 1000)
+    # Trying a new arm at every step would cost 0.6.
+    assert regret(tables, tables) < 0.2
+
+
+def test_it_keeps_to_a_steady_leader_among_arms_with_spikes_and_a_daily_cycle():
+    rng = np.random.default_rng(4)
+    daily = 0.3 * np.sin(2 * np.pi * TIME[:1500] / 24) + noise(0.15, 6, 1500, 1)
+    means = np.exp(daily + np.log([0.35, 0.95, 0.55]))
+    tables = means * np.exp(rng.normal(0, 0.25, means.shape)) + 8 * (rng.random(means.shape) < 0.003)
+    # Uniform play would cost 0.35.
+    assert regret(tables, means, start=1000) < 0.015

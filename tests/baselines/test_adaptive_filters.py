@@ -1,4 +1,4 @@
-"""The three forecasters, each against a slow and obvious second route."""
+"""The three forecasters and the network, each against a slow and obvious second route."""
 
 import numpy as np
 import pytest
@@ -7,15 +7,17 @@ from scipy.stats import multivariate_normal
 from restless_baselines.adaptive.agent import Adaptive
 from restless_baselines.adaptive.cycles import try_cycle
 from restless_baselines.adaptive.evidence import deviance
-from restless_baselines.adaptive.filters import foresee, reach
-from restless_baselines.adaptive.joint import LEVELS, MEDIUM, set_means
-from restless_baselines.adaptive.jumps import HAZARDS, lay_grid, teach_jumps
-from restless_baselines.adaptive.laws import clear_laws, teach_laws
+from restless_baselines.adaptive.fitted import FILE, shipped
+from restless_baselines.adaptive.joint import LEVELS, MEDIUM, MOST_STATES, forecast_joint
+from restless_baselines.adaptive.jumps import HAZARDS, teach_jumps
+from restless_baselines.adaptive.laws import clear_laws, forecast_laws, teach_laws
 from restless_baselines.adaptive.models import MODELS, NOISE, OFFSETS, matern
+from restless_baselines.adaptive.network import run_network, set_context
 from restless_baselines.adaptive.variances import run_backwards, run_forwards
 from restless_gym import Problem, sample_paths
 
 STEPS, ARMS = 400, 4
+CONSTANTS = shipped()[0]["constants"]
 
 
 def shown(table):
@@ -26,8 +28,9 @@ def shown(table):
     for arm, row in zip(arms, table, strict=True):
         agent.observe(arm, row[arm])
     state = agent._state
-    state.survey["slack"] = 1e6  # So that no value counts as wild.
-    return state, state.survey[0], state.numbers[0], state.history[:STEPS]
+    survey = state.mind[0]["survey"]
+    survey["slack"] = 1e6  # So that no value counts as wild.
+    return state, survey, state.fitted[0], state.history[:STEPS]
 
 
 def gaussian_table():
@@ -52,24 +55,25 @@ def test_signals_have_the_matern_correlation(order):
 
 @pytest.fixture(scope="module")
 def laws():
-    state, survey, numbers, pulls = shown(gaussian_table())
-    clear_laws(state.laws, survey, numbers)
+    state, survey, fitted, pulls = shown(gaussian_table())
+    bank = state.mind[0]["bank"]
+    clear_laws(bank, state.arms["laws"], survey)
     for pull in pulls:
-        teach_laws(state.laws, survey, numbers, pull)
-    return state.laws, state.laws.bank[0], pulls["arm"], pulls["value"]
+        teach_laws(bank, fitted, state.arms[pull["arm"]]["laws"], survey, pull)
+    return state, bank, pulls["arm"], pulls["value"]
 
 
-def law_covariance(bank, m, arms):
+def law_covariance(m, arms):
     """Between the values of `arms`, played in turn, without the white noise."""
     steps = np.arange(len(arms))
     signal = correlations(MODELS[m].signal, len(arms))[np.abs(steps[:, None] - steps)]
-    return (arms[:, None] == arms) * (signal + bank["constants"][OFFSETS + m])
+    return (arms[:, None] == arms) * (signal + CONSTANTS[OFFSETS + m])
 
 
 @pytest.mark.parametrize("m", range(0, len(MODELS), 8))
 def test_the_deviance_is_that_of_the_restricted_likelihood(laws, m):
     _, bank, arms, values = laws
-    matrix = law_covariance(bank, m, arms) + bank["constants"][NOISE + m] * np.eye(STEPS)
+    matrix = law_covariance(m, arms) + CONSTANTS[NOISE + m] * np.eye(STEPS)
     both = np.c_[values, np.ones(STEPS)]
     (xx, xu), (_, uu) = both.T @ np.linalg.solve(matrix, both)
     expected = (STEPS - 1) * np.log(xx - xu**2 / uu) + np.linalg.slogdet(matrix)[1] + np.log(uu)
@@ -79,12 +83,12 @@ def test_the_deviance_is_that_of_the_restricted_likelihood(laws, m):
 @pytest.mark.parametrize("arm", range(3))
 def test_the_laws_forecasts_are_conditional_means_and_variances(laws, arm):
     state, bank, arms, values = laws
-    m, level, own = bank["model"], bank["level"], state.arms[arm]
-    joint = law_covariance(bank, m, np.r_[arms, arm])
-    weights = np.linalg.solve(joint[:-1, :-1] + bank["constants"][NOISE + m] * np.eye(STEPS), joint[-1, :-1])
-    mean, change = foresee(own["filters"], m, level, *reach(state.transitions, m, STEPS - own["last_pull"]))
+    m, level, own = bank["model"], bank["level"], state.arms[arm]["laws"]
+    joint = law_covariance(m, np.r_[arms, arm])
+    weights = np.linalg.solve(joint[:-1, :-1] + CONSTANTS[NOISE + m] * np.eye(STEPS), joint[-1, :-1])
+    mean, variance = forecast_laws(bank, state.fitted[0], own, STEPS)
     assert mean == pytest.approx(level + weights @ (values - level))
-    assert change == pytest.approx(-weights @ joint[-1, :-1])
+    assert variance / bank["scale"] == pytest.approx(joint[-1, -1] - weights @ joint[-1, :-1])
 
 
 def test_it_recognises_the_law(laws):
@@ -94,11 +98,11 @@ def test_it_recognises_the_law(laws):
 
 
 def test_the_jump_filter_is_the_forward_algorithm():
-    state, survey, numbers, pulls = shown(1.0 * (gaussian_table() > 0))
-    grid, own = state.jumps.grid[0], state.jumps.arms[1]
-    lay_grid(state.jumps, survey, numbers, anew=True)
+    state, survey, _, pulls = shown(1.0 * (gaussian_table() > 0))
+    grid, own = state.mind[0]["grid"], state.arms[1]["jumps"]
+    own["last_pull"] = -1
     for pull in pulls[pulls["arm"] == 1]:
-        teach_jumps(grid, own, survey, 1.0, pull["time"], pull["value"])
+        teach_jumps(grid, own, survey, 1.0, pull)
     for hazard, mean in zip(HAZARDS, own["means"], strict=True):
         chances, moves = grid["prior"], (1 - hazard) * np.eye(len(grid["prior"])) + hazard * grid["prior"]
         for pull in pulls[: own["last_pull"] + 1]:
@@ -110,12 +114,12 @@ def test_the_jump_filter_is_the_forward_algorithm():
 @pytest.fixture(scope="module")
 def joint():
     """The joint filter, with one cycle, after a pass each way."""
-    state, survey, numbers, pulls = shown(gaussian_table())
-    joint = state.joint[0]
+    state, survey, fitted, pulls = shown(gaussian_table())
+    joint, gains = state.joint[0], np.empty(STEPS * MOST_STATES)
     joint["cycles"] = 1
     try_cycle(joint, 0.4)
-    fit = run_forwards(joint, survey, numbers, pulls, state.gains)
-    run_backwards(joint, survey, pulls, state.gains)
+    fit = run_forwards(joint, survey, fitted, pulls, gains)
+    run_backwards(joint, survey, pulls, gains)
     return joint, fit, pulls["arm"], pulls["value"] - survey["centre"], survey["centre"]
 
 
@@ -142,11 +146,11 @@ def test_the_joint_filter_is_gaussian_conditioning(joint):
     joint, fit, arms, values, centre = joint
     expected = joint_likelihood(joint, arms, values, joint["drift"], joint["noise"])
     assert fit - STEPS * np.log(2 * np.pi) / 2 == pytest.approx(expected)
-    set_means(joint, STEPS)
     for arm in (1, 3):
         matrix = joint_covariance(joint, np.r_[arms, arm], joint["drift"])
         weights = np.linalg.solve(matrix[:-1, :-1] + np.diag(joint["noise"][arms]), matrix[-1, :-1])
-        assert joint["means"][arm] == pytest.approx(centre + weights @ values)
+        mean = forecast_joint(joint, shipped()[0], arm, 0, STEPS)[0]
+        assert mean == pytest.approx(centre + weights @ values)
 
 
 @pytest.mark.parametrize(("name", "prefix", "i"), [("drift", "", MEDIUM), ("noise", "noise_", 1)])
@@ -157,3 +161,21 @@ def test_energy_less_freedom_is_twice_the_slope_of_the_likelihood(joint, name, p
     gain = joint_likelihood(joint, arms, values, **moved) - fit + STEPS * np.log(2 * np.pi) / 2
     slope = joint[name][i] * (joint[f"{prefix}energy"][i] - joint[f"{prefix}freedom"][i]) / 2
     assert gain / 1e-4 == pytest.approx(slope, rel=0.01, abs=1e-3)
+
+
+def test_the_network_is_its_stored_layers():
+    room, layers = shown(gaussian_table())[0].mind[0]["room"], np.load(FILE)
+    agent = Adaptive()
+    agent.reset(Problem(ARMS, STEPS), np.random.default_rng(0))
+    agent.play(gaussian_table(), np.arange(ARMS), np.empty(STEPS, np.int64))
+    read = {"shared": agent._state.mind[0]["features"], "own": agent._state.arms[1]["features"]}
+    set_context(shipped()[0]["network"], room, read["shared"])
+    run_network(shipped()[0]["network"], room, read["own"])
+
+    def layer(name, biases, *sources):
+        return layers[biases] + sum(read[source] @ layers[f"{source}_to_{name}"] for source in sources)
+
+    read["wide"] = layer("wide", "wide_biases", "shared", "own").clip(0)
+    read["narrow"] = layer("narrow", "narrow_biases", "wide").clip(0)
+    assert room["outputs"] == pytest.approx(layer("outputs", "output_biases", *read), abs=1e-3)
+    assert room["tempers"] == pytest.approx(layer("tempers", "temper_biases", "shared"), abs=1e-4)

@@ -16,7 +16,7 @@ from restless_gym import compiled
 _SPAN, FEWEST_TURNS = 4096, 2.0
 
 
-def evident_cycle(joint: Record, numbers: Record, pulls: np.ndarray) -> float:
+def evident_cycle(joint: Record, pulls: np.ndarray, toll: float) -> float:
     """The rate, in radians a step, of the most evident cycle that the filter lacks, or 0 if there is none."""
     span = min(pulls[-1]["time"] - pulls[0]["time"] + 1, _SPAN)
     errors = np.zeros((joint["arms"], 1 << int(1.4 * span).bit_length()), np.float32)
@@ -25,7 +25,7 @@ def evident_cycle(joint: Record, numbers: Record, pulls: np.ndarray) -> float:
     often = counts > max(2, counts.sum() / 80)
     room = np.zeros((3, errors.shape[1] // 2 + 2))
     _weigh_rates(np.fft.rfft(errors[often]), counts[often], span, room)
-    return _best_rate(room[0], joint["rates"][: joint["cycles"]], span, numbers["cycle_toll"])
+    return _best_rate(room[0], joint["rates"][: joint["cycles"]], span, toll)
 
 
 @compiled

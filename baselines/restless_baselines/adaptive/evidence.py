@@ -74,18 +74,18 @@ def deviance(sums: np.ndarray, m: int) -> float:
 
 
 @compiled
-def likeliest(bank: Record, exact_say: float) -> tuple[int, float, float]:
+def likeliest(bank: Record, fitted: Record) -> tuple[int, float, float]:
     """The best model, its level, and its scale as a variance.
 
     The exact deviance counts in full up to about `exact_say`.
     """
-    sums, least = bank.blurred, math.inf
+    sums, least, exact_say = bank.blurred, math.inf, fitted.exact_say
     for m in range(N_MODELS):
         bank.deviances[m] = deviance(bank.exact, m)
         least = min(least, bank.deviances[m])
     best, lowest = 0, math.inf
     for m in range(N_MODELS):
-        total = bank.constants[PENALTY + m] + deviance(sums, m)
+        total = fitted.constants[PENALTY + m] + deviance(sums, m)
         total += exact_say * math.log(1 + (bank.deviances[m] - least) / exact_say)
         if total < lowest - 1e-6:  # Rounding must not settle a tie.
             best, lowest = m, total

@@ -120,14 +120,14 @@ def _filter(f: np.ndarray, a: np.ndarray, c: np.ndarray, surprises: np.ndarray, 
 
 
 @inlined
-def filter_value(bank: Record, f: np.ndarray, transitions: np.ndarray, gap: int, value: float) -> None:
+def filter_value(bank: Record, fitted: Record, f: np.ndarray, gap: int, value: float) -> None:
     """Show every model a value that came `gap` steps after the arm's last, or its first if `gap` is 0."""
     # Two calls, since a loop over one array or another, chosen at run time, would not be vectorised.
     if gap < BASE:
-        _filter(f, transitions[gap], bank.constants, bank.surprises, value)
+        _filter(f, fitted.transitions[gap], fitted.constants, bank.surprises, value)
     else:
-        _build_bridge(bank.bridge, transitions, gap)
-        _filter(f, bank.bridge[:], bank.constants, bank.surprises, value)
+        _build_bridge(bank.bridge, fitted.transitions, gap)
+        _filter(f, bank.bridge[:], fitted.constants, bank.surprises, value)
 
 
 @inlined

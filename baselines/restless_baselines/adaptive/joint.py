@@ -12,7 +12,6 @@ import math
 import numpy as np
 
 from restless_baselines.adaptive.records import Record, layout
-from restless_baselines.adaptive.worth import squared_bonus
 from restless_gym import compiled, inlined
 
 # A step's cost is the square of the number of states, so the filter sits out problems with more arms.
@@ -45,9 +44,10 @@ JOINT = layout(
     basis=_WIDTH,
     shocks=2 * LEVELS,  # how a jump is shared among the own and then the common levels
     # For each arm.
-    **dict.fromkeys(("noise", "streak", "means", "noise_energy", "noise_freedom", "insight"), MOST_ARMS),
+    **dict.fromkeys(("noise", "streak", "noise_energy", "noise_freedom", "insight"), MOST_ARMS),
     **dict.fromkeys(_VECTORS, MOST_STATES),
-    **dict.fromkeys(("covariance", "information"), (MOST_STATES, MOST_STATES)),
+    # Rows a power of two apart would crowd into a few sets of the cache.
+    **dict.fromkeys(("covariance", "information"), (MOST_STATES, MOST_STATES + 8)),
 )
 
 
@@ -99,17 +99,19 @@ def teach_joint(joint: Record, survey: Record, pull: Record) -> tuple[float, flo
     size, arm, covariance, link = joint.states, pull.arm, joint.covariance, joint.link
     set_row(joint, arm, pull.time)
     multiply(covariance, joint.row, size, link)
-    mean = variance = 0.0
+    mean = variance = gross = 0.0
     for i in range(size):
         mean += joint.row[i] * joint.state[i]
         variance += joint.row[i] * link[i]
-    foreseen = variance = max(variance, 0.0) + joint.noise[arm]
+        gross += joint.row[i] ** 2 * covariance[i, i]
+    # A value taken to be far more exact than the states would let rounding make the covariance indefinite.
+    foreseen = variance = max(max(variance, 0.0) + joint.noise[arm], 1e-6 * gross)
     error, deviation = pull.value - mean, survey.slack * math.sqrt(variance)
     side = (error > _WILD * deviation) - (error < -_WILD * deviation)
     joint.streak[arm] = streak = joint.streak[arm] + side if joint.streak[arm] * side > 0 else side
     if abs(streak) > 1:
         # One arm cannot show whether it alone has jumped or all have, nor whether the jump will last.
-        jump = min(abs(error), _WILD * deviation + survey.spread * 2.0 ** min(abs(streak) - 2, 40.0)) ** 2
+        jump = min(abs(error), _WILD * deviation + survey.spread * (1 << int(min(abs(streak) - 2, 40)))) ** 2
         for place in range(2 * LEVELS):
             i = (arm if place < LEVELS else joint.arms) * joint.block + place % LEVELS
             share = joint.shocks[place]
@@ -134,55 +136,22 @@ def teach_joint(joint: Record, survey: Record, pull: Record) -> tuple[float, flo
     return mean, foreseen
 
 
-@compiled
-def set_means(joint: Record, t: int) -> tuple[int, int]:
-    """Forecast every arm at step t, and return the best two."""
-    best = second = -1
-    for arm in range(joint.arms):
-        mean = 0.0
-        for i in range(joint.block):
-            mean += joint.basis[i] * (
-                joint.state[arm * joint.block + i] + joint.state[joint.arms * joint.block + i]
-            )
-        for cycle in range(joint.cycles):
-            mean += _turning(joint, arm, cycle, t) * joint.state[joint.states - joint.cycles + cycle]
-        joint.means[arm] = mean
-        if best < 0 or mean > joint.means[best]:
-            best, second = arm, best
-        elif second < 0 or mean > joint.means[second]:
-            second = arm
-    return best, second
-
-
 @inlined
-def _lead_variance(joint: Record, numbers: Record, arm: int, rival: int) -> float:
-    """The covariance of the arm's value with its lead over the rival. What they share drops out of it."""
+def forecast_joint(joint: Record, fitted: Record, arm: int, rival: int, t: int) -> tuple[float, float]:
+    """The arm's mean at step t, for which the basis must be set, and how little is known of it.
+
+    That is the covariance of its value with its lead over the rival, from which what they share drops out.
+    """
     own, other, common = arm * joint.block, rival * joint.block, joint.arms * joint.block
-    total, p = 0.0, joint.covariance
+    mean, variance, p = 0.0, 0.0, joint.covariance
     for i in range(joint.block):
         inner = 0.0
         for j in range(joint.block):
             ours = p[own + i, own + j] + p[own + i, common + j]
             theirs = p[other + i, own + j] + p[other + i, common + j]
             inner += joint.basis[j] * (ours - theirs)
-        total += inner * joint.basis[i] * (numbers.fast_share if i == FAST else 1.0)
-    return max(total, 0.0)
-
-
-@compiled
-def appraise_joint(joint: Record, numbers: Record, arm: int, rival: int, left: float) -> tuple[float, float]:
-    """The arm's mean, as `set_means` left it, and its bonus."""
-    variance = _lead_variance(joint, numbers, arm, rival)
-    noise, growth = joint_variances(joint, numbers, arm)
-    fading = 1 / left + numbers.joint_fading + numbers.joint_swamping * growth / (variance + 1e-300)
-    boldness = numbers.cycle_boldness if joint.cycles else numbers.joint_boldness
-    return joint.means[arm], math.sqrt(boldness * squared_bonus(numbers, variance, noise, fading))
-
-
-@inlined
-def joint_variances(joint: Record, numbers: Record, arm: int) -> tuple[float, float]:
-    """The variance that blurs a comparison with the arm, and what a step adds to that of its own part."""
-    own, common, drift = arm * joint.block, joint.arms * joint.block, joint.drift
-    noise = joint.noise[arm] + drift[own + FAST]
-    noise += drift[common + FAST] + drift[common + MEDIUM] + drift[common + WALK]
-    return noise, numbers.fast_share * drift[own + FAST] + drift[own + MEDIUM] + drift[own + WALK]
+        variance += inner * joint.basis[i] * (fitted.fast_share if i == FAST else 1.0)
+        mean += joint.basis[i] * (joint.state[own + i] + joint.state[common + i])
+    for cycle in range(joint.cycles):
+        mean += _turning(joint, arm, cycle, t) * joint.state[joint.states - joint.cycles + cycle]
+    return mean, max(variance, 0.0)

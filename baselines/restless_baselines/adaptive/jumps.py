@@ -6,20 +6,15 @@ or heavy-tailed noise of the arm's own size.
 """
 
 import math
-from typing import NamedTuple
-
-import numpy as np
 
 from restless_baselines.adaptive.records import Record, layout
-from restless_baselines.adaptive.worth import squared_bonus
 from restless_gym import compiled, inlined
 
 _CELLS = 40
-_MIDDLES = (np.arange(_CELLS) + 0.5) / _CELLS
 HAZARDS = (1 / 120, 1 / 600, 1 / 4000)
 
 # `centre` and `spread` are the prior's. `odds` are those of the hazards, of which `best` is the likeliest.
-_GRID = layout("best", "centre spread", places=_CELLS, prior=_CELLS, likelihood=_CELLS, odds=len(HAZARDS))
+GRID = layout("best", "centre spread", places=_CELLS, prior=_CELLS, likelihood=_CELLS, odds=len(HAZARDS))
 # Each hazard's posterior as of the arm's last pull, up to the factor in `norms`, with its mean and variance.
 ARM = layout(
     "last_pull",
@@ -30,29 +25,25 @@ ARM = layout(
 )
 
 
-class Jumps(NamedTuple):
-    grid: np.ndarray
-    arms: np.ndarray
-
-
-def new_jumps(n_arms: int) -> Jumps:
-    return Jumps(np.zeros(1, _GRID), np.empty(n_arms, ARM))
-
-
-def lay_grid(jumps: Jumps, survey: Record, numbers: Record, anew: bool) -> bool:
-    """Start afresh on a new grid, if asked to or if the old one no longer suits. Returns whether it did."""
-    grid, centre, total, low, high = jumps.grid[0], survey["centre"], survey["spread"], -math.inf, math.inf
-    spread = numbers["jump_size"] * math.sqrt(max(total**2 - survey["move"] ** 2, 0.2 * total**2))
-    if survey["binary"]:
-        centre = (centre * survey["count"] + 1) / (survey["count"] + 2)
-        spread, low, high = numbers["rate_jump_size"] * min(centre, 1.1 - centre), 0.0, 1.0
-    if not anew and abs(centre - grid["centre"]) + 1.5 * abs(spread - grid["spread"]) < 0.5 * grid["spread"]:
+@inlined
+def lay_grid(grid: Record, survey: Record, fitted: Record, anew: bool) -> bool:
+    """Lay a new grid, if asked to or if the old one no longer suits. Returns whether it did."""
+    centre, total, low, high = survey.centre, survey.spread, -math.inf, math.inf
+    spread = fitted.jump_size * math.sqrt(max(total**2 - survey.move**2, 0.2 * total**2))
+    if survey.binary:
+        centre = (centre * survey.count + 1) / (survey.count + 2)
+        spread, low, high = fitted.rate_jump_size * min(centre, 1.1 - centre), 0.0, 1.0
+    if not anew and abs(centre - grid.centre) + 1.5 * abs(spread - grid.spread) < 0.5 * grid.spread:
         return False
-    low, high = max(centre - 3.5 * spread, low), min(centre + 4.5 * spread, high)
-    grid["places"] = places = low + (high - low) * _MIDDLES
-    prior = (1 + ((places - centre) / spread) ** 2 / 4) ** -2.5
-    grid["prior"], grid["centre"], grid["spread"] = prior / prior.sum(), centre, spread
-    grid["odds"], grid["best"], jumps.arms["last_pull"] = (0.5, 1, 0.5), 1, -1
+    low, high, mass = max(centre - 3.5 * spread, low), min(centre + 4.5 * spread, high), 0.0
+    for cell in range(_CELLS):
+        grid.places[cell] = place = low + (high - low) * (cell + 0.5) / _CELLS
+        grid.prior[cell] = (1 + ((place - centre) / spread) ** 2 / 4) ** -2.5
+        mass += grid.prior[cell]
+    for cell in range(_CELLS):
+        grid.prior[cell] /= mass
+    grid.centre, grid.spread, grid.best = centre, spread, 1
+    grid.odds[0], grid.odds[1], grid.odds[2] = 0.5, 1.0, 0.5
     return True
 
 
@@ -70,11 +61,11 @@ def _jumped(arm: Record, h: int, t: int) -> float:
     """The chance of a jump since the arm's last pull."""
     if arm.last_pull < 0:
         return 1.0
-    return HAZARDS[h] if t - arm.last_pull == 1 else 1 - (1 - HAZARDS[h]) ** float(t - arm.last_pull)
+    return 1 - (1 - HAZARDS[h]) ** (t - arm.last_pull)
 
 
 @inlined
-def _outlook(grid: Record, arm: Record, t: int) -> tuple[float, float, float]:
+def forecast_jumps(grid: Record, arm: Record, t: int) -> tuple[float, float, float]:
     """The mean at step t, its variance if there has been no jump, and what the chance of one adds to that."""
     if arm.last_pull < 0:
         return grid.centre, grid.spread**2, 0.0
@@ -84,11 +75,10 @@ def _outlook(grid: Record, arm: Record, t: int) -> tuple[float, float, float]:
 
 
 @compiled
-def teach_jumps(
-    grid: Record, arm: Record, survey: Record, move: float, t: int, value: float
-) -> tuple[float, float]:
+def teach_jumps(grid: Record, arm: Record, survey: Record, move: float, pull: Record) -> tuple[float, float]:
     """Take in a value from an arm whose noise has the deviation `move`, and return what was foreseen."""
-    mean, variance, added = _outlook(grid, arm, t)
+    t, value = pull.time, pull.value
+    mean, variance, added = forecast_jumps(grid, arm, t)
     sharpness = 1 / max(0.93 * move, grid.places[1] - grid.places[0])
     for cell in range(_CELLS):
         place = grid.places[cell]
@@ -117,20 +107,3 @@ def teach_jumps(
         grid.odds[h] = max(grid.odds[h] / top, 1e-4)
     arm.last_pull = t
     return mean, variance + added + move**2
-
-
-@inlined
-def appraise_jumps(
-    jumps: Jumps, numbers: Record, k: int, move: float, t: int, left: float
-) -> tuple[float, float]:
-    """Arm k's mean at step t, and its bonus."""
-    grid = jumps.grid[0]
-    mean, variance, added = _outlook(grid, jumps.arms[k], t)
-    fading = 1 / left + numbers.jump_fading * HAZARDS[grid.best]
-    squared = squared_bonus(numbers, variance + numbers.jump_share * added, move**2, fading)
-    return mean, math.sqrt(numbers.jump_boldness * squared)
-
-
-@inlined
-def jump_growth(grid: Record) -> float:
-    return 2 * HAZARDS[grid.best] * grid.spread**2

@@ -20,7 +20,8 @@ import numpy as np
 BASE, DIGITS = 16, 8
 # Far above the rounding of variances near 1, so that no predicted variance reaches 0.
 _LEAST_NOISE = 1e-11
-FAMILIES = "fast", "exponential", "matern32", "matern52", "rough"
+# With a number that orders them by smoothness.
+FAMILIES = {"fast": -3, "exponential": 0, "matern32": 1, "matern52": 3, "rough": -1}
 
 
 class Signal(NamedTuple):
@@ -40,7 +41,7 @@ class Model(NamedTuple):
     scale: float  # the signal's time scale, in steps
 
     def traits(self) -> list[float]:
-        """What its prior weight and the size of its bonus are fitted on."""
+        """What its prior weight is fitted on."""
         offsets = [0.5 < self.offsets < 5, self.offsets > 5]
         noise = [self.noise > 0, math.log1p(self.noise)]
         return [*(self.family == family for family in FAMILIES), math.log(self.scale / 100), *noise, *offsets]
@@ -122,19 +123,19 @@ def _offsets(family: str, scale: float, noise: float) -> Iterator[float]:
 
 
 MODELS = tuple(_models())
-N_MODELS = len(MODELS)
+N_MODELS, TRAITS = len(MODELS), len(MODELS[0].traits())
+TRANSITIONS = BASE * DIGITS, 6 * N_MODELS
 
 # A model's constants. Like all arrays over models, they lie at `field + model` in a flat array,
 # which shows the compiler that no two fields overlap.
 COVARIANCE_0, COVARIANCE_1, COVARIANCE_2, OFFSETS, NOISE = range(0, 5 * N_MODELS, N_MODELS)
-PERSISTENCE, PENALTY, BOLDNESS = range(5 * N_MODELS, 8 * N_MODELS, N_MODELS)
+PERSISTENCE, SMOOTHNESS, PENALTY = range(5 * N_MODELS, 8 * N_MODELS, N_MODELS)
 
 
-def constants(numbers: np.ndarray) -> np.ndarray:
-    """A penalty is minus twice the log of the prior weight, and boldness multiplies the squared bonus."""
+def constants(law_penalty: np.ndarray) -> np.ndarray:
+    """A penalty is minus twice the log of the prior weight, and `law_penalty` is that of each trait."""
     fixed, traits = _tables()
-    penalties, boldness = ((traits * numbers[name]).sum(axis=1) for name in ("law_penalty", "law_boldness"))
-    return np.concatenate([fixed, penalties, np.exp(boldness)])
+    return np.concatenate([fixed, (traits * law_penalty).sum(axis=1)])
 
 
 @cache
@@ -142,7 +143,8 @@ def _tables() -> tuple[np.ndarray, np.ndarray]:
     rows = []
     for model in MODELS:
         variances = model.offsets * math.sqrt(1 + model.noise), model.noise + _LEAST_NOISE
-        rows.append((*model.signal.covariance, *variances, model.signal.persistence()))
+        smoothness = FAMILIES[model.family]
+        rows.append((*model.signal.covariance, *variances, model.signal.persistence(), smoothness))
     return np.array(rows).T.ravel(), np.array([model.traits() for model in MODELS])
 
 

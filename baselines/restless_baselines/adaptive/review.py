@@ -5,12 +5,16 @@ import math
 import numpy as np
 
 from restless_baselines.adaptive.cycles import FEWEST_TURNS, drop_weakest, evident_cycle, settle, try_cycle
+from restless_baselines.adaptive.index import JOINT
 from restless_baselines.adaptive.joint import LEVELS, MOST_CYCLES, MOST_STATES
 from restless_baselines.adaptive.jumps import lay_grid, teach_jumps
-from restless_baselines.adaptive.laws import Laws, clear_laws, teach_laws
+from restless_baselines.adaptive.laws import clear_laws
+from restless_baselines.adaptive.learning import teach_arm
+from restless_baselines.adaptive.models import NOISE, SMOOTHNESS
 from restless_baselines.adaptive.records import Record
-from restless_baselines.adaptive.state import JOINT, State
+from restless_baselines.adaptive.state import DUE, State
 from restless_baselines.adaptive.survey import take_survey
+from restless_baselines.adaptive.track import OVERALL
 from restless_baselines.adaptive.variances import clear_joint, revise, run_backwards, run_forwards
 from restless_gym import compiled
 
@@ -20,11 +24,13 @@ _FIRST_SWEEP = 8
 _LONGEST_WAIT = 400
 # A joint filter with a greater deficit than this is refitted less, and keeps few cycles.
 _IN_THE_RUNNING, _ON_TRIAL = 3, 3
+# In the logarithm of the odds on a cycle.
+_SUSPICION = 3.5
 
 
 def review_if_due(state: State, t: int) -> int:
     """Returns the step at which to look again."""
-    mind, survey, capacity = state.mind[0], state.survey[0], state.history.size
+    mind, survey, capacity = state.mind[0], state.mind[0]["survey"], state.history.size
     budget, count, since = int(survey["budget"]), int(survey["count"]), int(survey["seen"] - mind["reviewed"])
     if not survey["unit"]:
         if count < min(mind["arms"], _FIRST_SWEEP):
@@ -33,74 +39,85 @@ def review_if_due(state: State, t: int) -> int:
             # More of a constant start would only teach that nothing moves.
             survey["seen"] = _keep_latest(state, min(count, 16 * mind["arms"]))
             return t + 1 + min(t // 8, _LONGEST_WAIT, capacity // 10 // budget)
-    full, alarmed = count + budget > capacity, mind["alarms"] > 4 + since // 16
-    if full or alarmed or since >= _interval(mind):
+    full, alarmed = count + budget > capacity, mind["track"]["alarms"] > 4 + since // 16
+    if full or alarmed or since >= _interval(mind, t):
         if full:
             count = _keep_latest(state, count - count // 3)
         _review(state, state.history[:count])
         since = 0
-    wait = min(-(-(_interval(mind) - since) // budget), (capacity - count) // budget, _LONGEST_WAIT)
+    wait = min(-(-(_interval(mind, t) - since) // budget), (capacity - count) // budget, _LONGEST_WAIT)
     return t + max(wait, 1)
 
 
-def _interval(mind: Record) -> int:
+def _interval(mind: Record, t: int) -> int:
     """The pay-offs from one review to the next. It grows with their number, so reviews cost little a step."""
-    return int(mind["reviewed"]) // (2 if mind["eager"] else 1)
+    reviewed, left = int(mind["reviewed"]), int(mind["horizon"]) - t
+    if mind["eager"]:
+        return reviewed // 2
+    # Late in the episode, a review would take longer than all the steps that it could serve.
+    return 3 * reviewed if 0 <= 2 * left < t else reviewed + min(reviewed, 50)
 
 
 def _keep_latest(state: State, count: int) -> int:
-    survey = state.survey[0]
+    survey = state.mind[0]["survey"]
     state.history[:count] = state.history[survey["count"] - count : survey["count"]]
     survey["count"] = count
     return count
 
 
 def _review(state: State, pulls: np.ndarray) -> None:
-    mind, numbers, survey = state.mind[0], state.numbers[0], state.survey[0]
-    if not survey["unit"] and state.joint.size:
-        clear_joint(state.joint[0], mind["arms"], numbers)
-    unit = survey["unit"]
-    rescaled = take_survey(survey, pulls, state.arms)
-    if not unit / 5 < survey["unit"] < 5 * unit:  # The forecasts so far were on the wrong scale.
-        mind["returns"] = mind["unrest"] = state.arms["returns"] = state.arms["unrest"] = 0
+    mind, fitted, joint, arms = state.mind[0], state.fitted[0], state.joint[0], state.arms
+    survey, track = mind["survey"], mind["track"]
+    if not survey["unit"]:
+        clear_joint(joint, mind["arms"] * mind["has_joint"], fitted)
+    rescaled = take_survey(survey, pulls, arms)
     if rescaled:
-        clear_laws(state.laws, survey, numbers)
-        _replay_laws(state.laws, survey, numbers, pulls)
-    if lay_grid(state.jumps, survey, numbers, rescaled):
-        _replay_jumps(state.jumps.grid[0], state.jumps.arms, state.arms, survey, pulls)
-    if state.joint.size:
+        clear_laws(mind["bank"], arms["laws"], survey)
+        state.mind["levels"] = arms["levels"] = 0
+    _replay(state.mind, state.fitted, arms, pulls, rescaled)
+    if mind["has_joint"]:
         _refit_joint(state, pulls, rescaled)
-    state.due[:] = state.arms["hopeful"] = 0
-    mind["eager"] = survey["seen"] > 30 and (mind["leader"] == JOINT or (state.joint["cycles"] > 0).any())
-    mind["reviewed"], mind["alarms"], mind["patience"] = survey["seen"], 0, 0
+        leads = survey["seen"] < 700 and track["deficits"][OVERALL, JOINT] == 0
+        mind["eager"] = survey["seen"] > 30 and (leads or joint["cycles"] > 0)
+    mind["reviewed"] = survey["seen"]
+    state.slate[DUE] = mind["context_due"] = track["alarms"] = 0
 
 
 @compiled
-def _replay_laws(laws: Laws, survey: Record, numbers: Record, pulls: np.ndarray) -> None:
-    for pull in pulls:
-        teach_laws(laws, survey, numbers, pull)
-
-
-@compiled
-def _replay_jumps(
-    grid: Record, grids: np.ndarray, arms: np.ndarray, survey: Record, pulls: np.ndarray
+def _replay(
+    minds: np.ndarray, fitted: np.ndarray, arms: np.ndarray, pulls: np.ndarray, rescaled: bool
 ) -> None:
-    for pull in pulls:
-        teach_jumps(grid, grids[pull.arm], survey, arms[pull.arm].move, pull.time, pull.value)
+    """Show the history again to the jumps if their grid has moved, and to the laws if the scale has."""
+    mind = minds[0]
+    if lay_grid(mind.grid, mind.survey, fitted[0], rescaled):
+        for arm in arms:
+            arm.jumps.last_pull = -1
+        for pull in pulls:
+            arm = arms[pull.arm]
+            teach_jumps(mind.grid, arm.jumps, mind.survey, arm.move, pull)
+            if rescaled:
+                teach_arm(mind, fitted[0], arm, pull)
 
 
 def _refit_joint(state: State, pulls: np.ndarray, rescaled: bool) -> None:
     """Learn the joint filter's variances and cycles. While it lags, and no cycle shows, this is done less."""
-    mind, numbers, survey, joint = state.mind[0], state.numbers[0], state.survey[0], state.joint[0]
-    running, seen = mind["deficits"][JOINT] < _IN_THE_RUNNING, survey["seen"]
+    mind, fitted, joint = state.mind[0], state.fitted[0], state.joint[0]
+    survey, deficits = mind["survey"], mind["track"]["deficits"]
+    running, seen = deficits[OVERALL, JOINT] < _IN_THE_RUNNING, survey["seen"]
+    gains = np.empty(pulls.size * MOST_STATES)
     most = min(MOST_CYCLES, (MOST_STATES - LEVELS * (mind["arms"] + 1)) // (2 * mind["arms"] + 3))
     most = min(most, max(_ON_TRIAL, joint["cycles"] + 4 * running))
 
+    # Slow cycles pass for smooth paths in noise, so where that is the law, less evidence will do.
+    law, constants = mind["bank"]["model"], fitted["constants"]
+    suspect = constants[SMOOTHNESS + law] > 0 and constants[NOISE + law] > 1e-3
+    toll = fitted["cycle_toll"] - _SUSPICION * suspect
+
     def next_cycle() -> float:
-        return evident_cycle(joint, numbers, pulls) if joint["cycles"] < most and pulls.size > 30 else 0.0
+        return evident_cycle(joint, pulls, toll) if joint["cycles"] < most and pulls.size > 30 else 0.0
 
     def forwards() -> float:
-        return run_forwards(joint, survey, numbers, pulls, state.gains)
+        return run_forwards(joint, survey, fitted, pulls, gains)
 
     def fit_with(rate: float) -> float:
         try_cycle(joint, rate)
@@ -108,8 +125,8 @@ def _refit_joint(state: State, pulls: np.ndarray, rescaled: bool) -> None:
 
     def learn_variances() -> float:
         fit = forwards()
-        run_backwards(joint, survey, pulls, state.gains)
-        revise(joint, survey, numbers)
+        run_backwards(joint, survey, pulls, gains)
+        revise(joint, survey, fitted)
         return fit
 
     overdue = seen - mind["refitted"] > min(2 * mind["refitted"], state.history.size)
@@ -117,9 +134,9 @@ def _refit_joint(state: State, pulls: np.ndarray, rescaled: bool) -> None:
         return
     mind["refitted"] = seen
     settle(joint, rescaled)
-    drop_weakest(joint, math.inf if joint["cycles"] >= most and not running else numbers["cycle_worth"])
+    drop_weakest(joint, math.inf if joint["cycles"] >= most and not running else fitted["cycle_worth"])
     fit, span = learn_variances(), pulls[-1]["time"] - pulls[0]["time"]
-    if mind["leader"] == JOINT and 30 < pulls.size < 400:
+    if deficits[OVERALL, JOINT] == 0 and 30 < pulls.size < 400:
         settle(joint)
         fit = learn_variances()
     while rate := next_cycle():
@@ -137,4 +154,4 @@ def _refit_joint(state: State, pulls: np.ndarray, rescaled: bool) -> None:
             return
         settle(joint)
         fit = max(better, learn_variances() if pulls.size < 600 else forwards())
-        mind["deficits"][JOINT] /= 2
+        deficits[:, JOINT] /= 2

@@ -25,22 +25,14 @@ SURVEY = layout(
     "trend "  # the arms' mean change over the history, in spreads
     "variety",  # how much the arms differ in their moves
 )
-ARM = layout(
-    "last_pull",
-    "last_payoff move "
-    "premium "  # added to its score
-    "returns unrest "  # by what share its errors after a rest have been larger than foreseen
-    "hopeful run excess "  # the length of a surprisingly high run, its mean value and its mean error
-    "count total",  # working space
-)
 
 _BENDS = (0.0, 0.4, 1.5, 6.0, 24.0)
-_FARTHEST = 1e9
+FARTHEST = 1e9
 
 
 @inlined
 def value_of(survey: Record, payoff: float) -> float:
-    x = min(max((payoff - survey.origin) / survey.unit, -_FARTHEST), _FARTHEST)
+    x = min(max((payoff - survey.origin) / survey.unit, -FARTHEST), FARTHEST)
     return math.log1p(survey.bend * x) / survey.bend if survey.bend * x > 0 else x
 
 
@@ -94,7 +86,7 @@ def _misfit(pulls: np.ndarray, arms: np.ndarray, origin: float, slope: float, lo
     for pull in pulls:
         step = abs(pull.payoff - pull.previous)
         if pull.gap == 1 and step < longest:
-            size = 1 + min(slope * max((pull.payoff + pull.previous) / 2 - origin, 0.0), _FARTHEST)
+            size = 1 + min(slope * max((pull.payoff + pull.previous) / 2 - origin, 0.0), FARTHEST)
             arms[pull.arm].count += 1
             arms[pull.arm].total += step / size
             product *= size
@@ -134,10 +126,6 @@ def _measure(survey: Record, pulls: np.ndarray, arms: np.ndarray) -> None:
     for arm in arms:
         arm.move, weight = arm.total / arm.count, (arm.count - 3) / (arm.count + 20)
         variety, known = variety + weight * abs(arm.move - move) / (arm.move + move), known + weight
-        # A bend hides the part of an arm's mean pay-off that is due to its noise, if that is unusual.
-        chance = move**2 * (0.3 + 4 / math.sqrt(arm.count))
-        usual = min(max(arm.move**2, move**2 - chance), move**2 + chance)
-        arm.premium = survey.bend / 2 * (arm.move**2 - usual)
     survey.centre, survey.spread, survey.move, survey.variety = centre, spread, move, variety / (known + 0.5)
     survey.motion = min(max(squares / freedom / move**2 - 1.1, 0.0), 10.0)
     survey.trend = min(max(trend / arms.size / spread * max(1 - (move / spread) ** 2, 0.0), -1.5), 1.5)

@@ -26,14 +26,14 @@ from restless_baselines.adaptive.records import Record
 from restless_gym import compiled
 
 
-def clear_joint(joint: Record, n_arms: int, numbers: Record) -> None:
-    joint["arms"], joint["cycles"], joint["pivot"], joint["shocks"] = n_arms, 0, 0, numbers["shocks"]
+def clear_joint(joint: Record, n_arms: int, fitted: Record) -> None:
+    joint["arms"], joint["cycles"], joint["pivot"], joint["shocks"] = n_arms, 0, 0, fitted["shocks"]
     for name in ("white", "offsets", "wander", "drifts", "sizes", "loudness"):
         joint[name] = 1
 
 
 @compiled
-def _set_variances(joint: Record, survey: Record, numbers: Record, span: int) -> None:
+def _set_variances(joint: Record, survey: Record, fitted: Record, span: int) -> None:
     joint.block = LEVELS + 2 * joint.cycles
     joint.states = (joint.arms + 1) * joint.block + joint.cycles
     move, spread = survey.move**2, survey.spread**2
@@ -41,32 +41,32 @@ def _set_variances(joint: Record, survey: Record, numbers: Record, span: int) ->
         side, start = COMMON if block == joint.arms else OWN, block * joint.block
         size = joint.sizes[block] if side == OWN else 1.0
         for level in range(LEVELS):
-            decay = math.exp(-1 / (numbers.fast_time if level == FAST else numbers.medium_time))
-            drift = move * size * numbers.drifts[LEVELS * side + level] * joint.drifts[side, level]
+            decay = math.exp(-1 / (fitted.fast_time if level == FAST else fitted.medium_time))
+            drift = move * size * fitted.drifts[LEVELS * side + level] * joint.drifts[side, level]
             joint.decay[start + level], joint.drift[start + level] = decay, drift
             joint.initial[start + level] = drift / (1 - decay**2)
         joint.decay[start + WALK] = 1.0
-        joint.initial[start + WALK] = spread * (numbers.offsets * joint.offsets if side == OWN else 1.0)
+        joint.initial[start + WALK] = spread * (fitted.offsets * joint.offsets if side == OWN else 1.0)
         for i in range(LEVELS, joint.block):
-            height = spread * numbers.height * joint.heights[(i - LEVELS) // 2, side]
+            height = spread * fitted.height * joint.heights[(i - LEVELS) // 2, side]
             joint.decay[start + i], joint.initial[start + i] = 1.0, height
-            joint.drift[start + i] = height * numbers.wander * joint.wander[side]
+            joint.drift[start + i] = height * fitted.wander * joint.wander[side]
     for i in range(joint.states - joint.cycles, joint.states):
         joint.decay[i], joint.drift[i], joint.initial[i] = 1.0, 0.0, 1 / span**2
     for arm in range(joint.arms):
-        joint.noise[arm] = move * numbers.white * joint.white * joint.loudness[arm] + 1e-8 * spread
+        joint.noise[arm] = move * fitted.white * joint.white * joint.loudness[arm] + 1e-8 * spread
 
 
 @compiled
 def run_forwards(
-    joint: Record, survey: Record, numbers: Record, pulls: np.ndarray, gains: np.ndarray
+    joint: Record, survey: Record, fitted: Record, pulls: np.ndarray, gains: np.ndarray
 ) -> float:
     """Start the filter afresh, show it the history, and return the log-likelihood."""
     now = pulls[-1].time
     for cycle in range(joint.cycles):
         joint.phases[cycle] = (joint.phases[cycle] + joint.rates[cycle] * (now - joint.pivot)) % (2 * math.pi)
     joint.pivot = now
-    _set_variances(joint, survey, numbers, now - pulls[0].time + 1)
+    _set_variances(joint, survey, fitted, now - pulls[0].time + 1)
     for i in range(joint.states):
         joint.state[i] = 0.0
         for j in range(joint.states):
@@ -146,7 +146,7 @@ def _sums(joint: Record, side: int, first: int, last: int, at_start: bool) -> tu
 
 
 @compiled
-def revise(joint: Record, survey: Record, numbers: Record) -> None:
+def revise(joint: Record, survey: Record, fitted: Record) -> None:
     """Move every variance towards what `run_backwards` found."""
     energy, freedom = _sums(joint, OWN, WALK, WALK, True)
     joint.offsets *= _step(joint.offsets, energy, freedom, 2.0)
@@ -161,7 +161,7 @@ def revise(joint: Record, survey: Record, numbers: Record) -> None:
         joint.wander[side] = min(joint.wander[side] * _step(joint.wander[side], energy, freedom, 0.5), 100.0)
         for level in range(LEVELS):
             energy, freedom = _sums(joint, side, level, level, False)
-            joint.drifts[side, level] *= _step(joint.drifts[side, level], energy, freedom, numbers.firmness)
+            joint.drifts[side, level] *= _step(joint.drifts[side, level], energy, freedom, fitted.firmness)
     # The arms' own factors take up what is left when those that all share have moved.
     energy, freedom = _sums(joint, OWN, FAST, WALK, False)
     shared = (energy + 1) / (freedom + 1)
@@ -169,15 +169,15 @@ def revise(joint: Record, survey: Record, numbers: Record) -> None:
     for arm in range(joint.arms):
         energy += joint.noise[arm] * joint.noise_energy[arm]
         freedom += joint.noise[arm] * joint.noise_freedom[arm]
-    louder = _step(joint.white, energy, freedom, numbers.firmness)
+    louder = _step(joint.white, energy, freedom, fitted.firmness)
     joint.white *= louder
     for arm in range(joint.arms):
         energy = joint.noise[arm] * joint.noise_energy[arm]
         freedom = joint.noise[arm] * joint.noise_freedom[arm]
-        joint.loudness[arm] *= _step(joint.loudness[arm], energy / louder, freedom, numbers.likeness)
+        joint.loudness[arm] *= _step(joint.loudness[arm], energy / louder, freedom, fitted.likeness)
         energy = freedom = 0.0
         for i in range(arm * joint.block, arm * joint.block + LEVELS):
             energy += joint.drift[i] * joint.energy[i]
             freedom += joint.drift[i] * joint.freedom[i]
-        joint.sizes[arm] *= _step(joint.sizes[arm], energy / shared, freedom, numbers.likeness)
-    _set_variances(joint, survey, numbers, joint.pivot + 1)
+        joint.sizes[arm] *= _step(joint.sizes[arm], energy / shared, freedom, fitted.likeness)
+    _set_variances(joint, survey, fitted, joint.pivot + 1)
