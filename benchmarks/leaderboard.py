@@ -33,12 +33,13 @@ get closer? This page ranks the shipped agents on the same pay-offs, with seed {
 
 ## The default envs
 
-The table gives hindsight regret a step, over {episodes} episodes. The column "knows" says what an agent had
+The table gives hindsight regret per step, over {episodes} episodes. The column "knows" says what an agent had
 besides its own pay-offs:
 
 | Knows | Meaning |
 |---|---|
-| nothing | Only the number of arms, the horizon and the range. `generalist` was trained on `Meta` alone. |
+| nothing | Only the number of arms, the horizon and the range. \
+`generalist` was trained on `Meta` alone, and `adaptive` on many laws, most of these among them. |
 | tuned | Its settings were searched for each env, on other episodes. |
 | trained | One default run of `restless-gym train` on each env. Its interval covers that run alone. |
 | bounds | The paper's inputs: the mixing sum, or the Hölder constants. |
