@@ -1,3 +1,4 @@
+import enum
 import gc
 import math
 import os
@@ -13,6 +14,7 @@ from numba.core.codegen import JITCodeLibrary
 import restless_gym as rg
 from restless_gym.jit.cache import cache_on_disk
 from restless_gym.jit.compiling import compiled_again, for_types_of, source_and_options
+from restless_gym.jit.frozen import thaw
 from restless_gym.jit.vectors import multiply_add
 
 CALLEE = "from restless_gym import inlined\n@inlined\ndef callee():\n    return {}\n"
@@ -84,6 +86,44 @@ def test_a_users_pair_follows_a_constant_edited_in_another_file(tmp_path):
     for arm in ("1", "2"):
         (tmp_path / "config.py").write_text(f"ARM = {arm}")
         assert printed(tmp_path, "import mine") == [arm, arm]
+
+
+@pytest.mark.parametrize(
+    ("definition", "expression"),
+    [
+        ("K = {}", "[K for _ in range(1)][0]"),
+        ("K = {}", "(lambda: K)()"),
+        ("rounded = (0, np.floor, np.ceil)[{}]", "rounded(1.5)"),
+        ("helper = numba.extending.register_jitable(lambda: {})", "helper()"),
+        ("MODE = enum.IntEnum('Mode', 'A B')({})", "MODE.value"),
+    ],
+)
+def test_whatever_a_notebook_defines_again_is_compiled_again(definition, expression):
+    notebook = {"__name__": "notebook", "enum": enum, "np": np, "numba": numba, "rg": rg}
+    exec(f"{definition.format(1)}\nread = rg.compiled(lambda: {expression})", notebook)
+    assert notebook["read"]() == 1
+    exec(definition.format(2), notebook)
+    thaw()
+    assert notebook["read"]() == 2
+
+
+def test_an_agent_driven_by_hand_is_compiled_again_only_for_a_global_that_it_reads():
+    notebook = {"__name__": "notebook", "rg": rg, "ARM": 1, "size": 0}
+    exec("choose = rg.inlined(lambda state, t, noise: ARM * state.size)", notebook)
+
+    class Fixed(rg.CompiledAgent):
+        pair = rg.Pair(notebook["choose"], rg.inlined(lambda state, t, arm, paid: None))
+
+        def start(self, problem):
+            return np.zeros(1)
+
+    agent = Fixed()
+    for notebook["ARM"] in (1, 2):
+        agent.reset(rg.Problem(3, 1))
+        assert agent.act() == notebook["ARM"]
+    notebook["size"] = 1
+    agent.reset(rg.Problem(3, 1))
+    assert notebook["choose"].signatures
 
 
 @pytest.mark.parametrize("suffix", ["nbi", "nbc"])

@@ -13,9 +13,11 @@ from restless_gym.agents.gauge import Gauge, Gauging
 from restless_gym.agents.loops import Pair, Scorer, for_one_arm, loop_for_one_arm, loop_for_several
 from restless_gym.agents.picking import grade
 from restless_gym.agents.problem import Problem
+from restless_gym.agents.user_code import is_ours
 from restless_gym.checks import arm_number, arm_numbers, real_array, real_number
 from restless_gym.errors import InputError, NotApplicableError
 from restless_gym.jit.compiling import for_types_of
+from restless_gym.jit.frozen import thaw
 from restless_gym.jit.noise import agent_noise
 from restless_gym.limits import MAX_PAYOFF
 
@@ -47,6 +49,8 @@ class CompiledAgent(Agent):
         return None
 
     def reset(self, problem: Problem, rng: np.random.Generator | None = None) -> None:
+        if not is_ours(type(self)):
+            thaw()
         key = np.random.default_rng(rng).integers(2**32, size=4)
         self.begin(problem.known_to(self.knows), key)
 

@@ -1,8 +1,12 @@
 """Compiling freezes the global values that a function reads. Users change theirs, so those are watched."""
 
+import dis
 import pickle
 from collections.abc import Iterator
-from types import FunctionType, ModuleType
+from contextlib import suppress
+from enum import Enum
+from functools import cache
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -15,7 +19,7 @@ _WATCHED: WeakKeyDictionary[Any, list[object]] = WeakKeyDictionary()
 
 def watch(dispatcher: Any) -> None:
     values: list[Any] = list(_values_read(dispatcher.py_func))
-    _WATCHED[dispatcher] = [id(value) if is_jitted(value) else _plain(value) for value in values]
+    _WATCHED[dispatcher] = [_snapshot(value) for value in values]
     callees: list[Any] = [value for value in values if is_jitted(value)]
     for callee in callees:
         if callee not in _WATCHED and not callee.stats.cache_path and callee._can_compile:
@@ -33,25 +37,35 @@ def thaw() -> None:
 
 
 def _values_read(function: FunctionType) -> Iterator[object]:
-    names = function.__code__.co_names
+    named, attributes = _names_read(function.__code__)
+    values = [function.__globals__.get(name) for name in named]
     for cell in function.__closure__ or ():
-        try:
-            yield cell.cell_contents
-        except ValueError:  # not yet assigned
-            yield None
-    namespaces = [function.__globals__]
-    for namespace in namespaces:  # It grows, to reach `project.config.RATE`.
-        for value in map(namespace.get, names):
-            if isinstance(value, ModuleType) and not any(vars(value) is known for known in namespaces):
-                namespaces.append(vars(value))
-            yield value
+        with suppress(ValueError):  # It is not yet assigned.
+            values.append(cell.cell_contents)
+    modules = set()
+    for value in values:  # It grows, to reach `project.config.RATE`.
+        if isinstance(value, ModuleType) and value not in modules:
+            modules.add(value)
+            values += map(vars(value).get, attributes)
+        yield value
 
 
-def _plain(value: object) -> bytes | None:
+@cache
+def _names_read(code: CodeType) -> tuple[list[str], list[str]]:
+    """Its globals, and all its names, with those of its comprehensions and inner functions."""
+    codes = [code]
+    for outer in codes:
+        codes += [inner for inner in outer.co_consts if isinstance(inner, CodeType)]
+    steps = [step for each in codes for step in dis.get_instructions(each)]
+    named = {step.argval for step in steps if step.opname == "LOAD_GLOBAL"}
+    return list(named), list({name for each in codes for name in each.co_names})
+
+
+def _snapshot(value: object) -> object:
+    """Equal for as long as compiled code would see the same. Functions and classes count by identity."""
     if isinstance(value, tuple):
-        return pickle.dumps([_plain(item) for item in value])
-    return (
-        pickle.dumps(value)
-        if isinstance(value, int | float | complex | str | np.generic | np.ndarray)
-        else None
-    )
+        return [type(value), *map(_snapshot, value)]
+    if callable(value) or isinstance(value, Enum):
+        return value
+    plain = isinstance(value, int | float | complex | str | bytes | np.generic | np.ndarray)
+    return pickle.dumps(value) if plain else None
