@@ -108,7 +108,7 @@ class Training:
                 policy_kwargs=optimizer | network,
                 **_in_sb3s_terms(chosen, env),
             )
-        model.restless_run = {"env": scenario.env_id, "settings": scenario.settings, "tuning_curve": []}
+        model.restless_run = _problem_record(scenario) | {"tuning_curve": []}
         return cls(model, algorithm, scenario, steps)
 
     @classmethod
@@ -127,7 +127,6 @@ class Training:
         same_env = run["env"] == env_id.rpartition(":")[2]
         kept = run["settings"] if same_env else {"reward": run["settings"].get("reward", "payoff")}
         scenario = make_scenario(env_id, **{**kept, **settings})
-        unchanged = same_env and not settings
         scenario = fitted_scenario(scenario, model, "the model", plays_any_arms(model))
         chosen: dict[str, Any] = checked_hyperparameters(hyperparameters, type(model))
         for fixed in chosen.keys() & OF_THE_NETWORK:
@@ -143,15 +142,21 @@ class Training:
             env = wrapper
         if algorithm == "dqn":
             chosen.setdefault("buffer_size", vars(model)["buffer_size"])
-        # A curve holds for one problem. Settings may be arrays, which only their text compares simply.
-        if not (unchanged or (same_env and repr(run["settings"]) == repr(scenario.settings))):
+        # A curve holds for one problem. Only text compares settings simply, but it elides large arrays.
+        problem = _problem_record(scenario)
+        same_settings = not settings or repr(run["settings"]) == repr(scenario.settings)
+        if not (same_env and same_settings and run.get("data", problem["data"]) == problem["data"]):
             run = {}
-        run = {"tuning_curve": []} | run | {"env": scenario.env_id, "settings": scenario.settings}
+        run = {"tuning_curve": []} | run | problem
         spaces = {"observation_space": env.observation_space, "action_space": env.action_space}
         changes = {"seed": seed, "verbose": 0, "restless_run": run, **_in_sb3s_terms(chosen, env)}
         with kept_generators():
             model = type(model).load(io.BytesIO(content), env, "cpu", spaces, **changes)
         return cls(model, algorithm, scenario, steps)
+
+
+def _problem_record(scenario: Scenario) -> dict[str, object]:
+    return {"env": scenario.env_id, "settings": scenario.settings, "data": scenario.process.identity()}
 
 
 def _recipe(algorithm: str, scenario: Scenario, plain: bool) -> Algorithm:

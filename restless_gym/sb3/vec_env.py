@@ -21,6 +21,7 @@ from restless_gym.jit.noise import Stream, episode_keys
 from restless_gym.limits import MAX_EPISODES, MAX_SEED
 from restless_gym.sb3.scaling import payoff_scale, reward_scale
 from restless_gym.simulator.batch import NO_LANES, Simulator
+from restless_gym.simulator.bounds import check_bounds
 from restless_gym.simulator.rules import simulator_for
 from restless_gym.simulator.scenario import Scenario
 
@@ -70,6 +71,8 @@ class RestlessVecEnv(VecEnv):
         self.scenario, self.simulator = scenario, simulator_for(scenario, n_envs)
         self.stagger, self.scale_rewards = flag("stagger", stagger), flag("scale_rewards", scale_rewards)
         self.regrets = flag("regrets", regrets)
+        if self.regrets and scenario.reacts:
+            check_bounds(scenario)  # They are first needed when an episode ends, deep into a run.
         self.render_mode = render_mode and one_of("render_mode", render_mode, ("rgb_array", "ansi"))
         centre, spread = payoff_scale(scenario)
         self._reward_scale = reward_scale(scenario, centre, spread)

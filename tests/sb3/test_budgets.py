@@ -12,7 +12,16 @@ import restless_gym as rg
 from restless_gym import InputError
 from restless_gym.cli import main
 from restless_gym.envs.catalogue import FAMILIES
-from restless_gym.sb3 import ArmLstmPolicy, ArmPolicy, ArmPPO, load_model, make_vec_env, save_model, train
+from restless_gym.sb3 import (
+    ArmLstmPolicy,
+    ArmPolicy,
+    ArmPPO,
+    learning_curve,
+    load_model,
+    make_vec_env,
+    save_model,
+    train,
+)
 from restless_gym.simulator.bounds import induction_for
 
 GP, ADHERENCE = "RestlessGP-v0", "RestlessAdherence-v0"
@@ -178,3 +187,19 @@ def test_the_command_shows_a_curve_and_resumes_on_another_budget(
     model = train(env_id, "m", resume=True, steps=64, env_kwargs={"n_arms": 9, "budget": 4, "horizon": 6})
     assert model.num_timesteps == 128
     assert model.predict(model.observation_space.sample())[0].sum() == 4
+
+
+def test_a_curve_ends_where_large_matrices_change_in_the_middle():
+    transitions = np.full((2, 24, 24), 1 / 24)
+    settings = SMALL | {"transitions": transitions, "rewards": np.eye(2, 24)}
+    options = {"steps": 1, "hyperparameters": {"n_envs": 2}, "env_kwargs": settings, "progress": False}
+    train("RestlessMDP-v0", "m", **options)
+    assert len(learning_curve(train("RestlessMDP-v0", "m", resume=True, **options))) == 2
+    transitions[0, 12] = np.eye(24)[12]
+    assert len(learning_curve(train("RestlessMDP-v0", "m", resume=True, **options))) == 1
+
+
+def test_regrets_that_are_out_of_reach_are_refused_before_training():
+    with pytest.raises(InputError, match="shorten the horizon"):
+        make_vec_env(ADHERENCE, horizon=10**9)
+    make_vec_env(ADHERENCE, horizon=10**9, regrets=False).reset()
