@@ -153,7 +153,7 @@ class ReactingAgent(CompiledAgent):
         if table.size <= WIDTH:
             _rank(table.ravel(), ranks := np.empty(table.shape, np.float32))
             return ranks
-        return table
+        return np.broadcast_to(table, table.shape)  # Always read-only, so that one compiled loop serves.
 
     def _checked_states(self, states: Any) -> np.ndarray:
         given, n_arms, last = np.asarray(states), self._problem.n_arms, (self._problem.n_states or 1) - 1

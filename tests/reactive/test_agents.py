@@ -13,6 +13,7 @@ from restless_gym.envs.making import make_scenario
 from restless_gym.evaluation.suite_files import builtin_paths, read_toml
 from restless_gym.jit.noise import Stream, episode_keys
 from restless_gym.processes.reactive import models
+from restless_gym.processes.reactive.process import ReactingArms
 from restless_gym.simulator.rules import simulator_for
 
 MDP, ADHERENCE = "RestlessMDP-v0", "RestlessAdherence-v0"
@@ -252,3 +253,27 @@ def test_many_arms_are_drawn_as_cells_with_the_played_ones_in_orange():
         env.step(-np.arange(100))
     red, _, blue = env.render()[42:310, 300].T.astype(int)
     assert np.mean(red > blue + 50) == pytest.approx(0.2, abs=0.02) and red[0] > blue[0]
+
+
+def test_an_agent_cannot_change_the_arms_or_the_indices_that_others_meet():
+    env, agent = started("whittle", "RestlessRestart-v0")
+    problem = env.unwrapped.problem
+    for shared in (problem.arms.rewards, problem.arms.transitions.chances, agent.start_reacting(problem)):
+        with pytest.raises(ValueError, match="read-only"):
+            shared *= 2
+
+
+@pytest.mark.parametrize("arms", [UNLIKE, CYCLING])
+def test_the_law_that_an_agent_knows_starts_as_its_permuted_arms_do(arms):
+    env = gym.make(MDP, **arms, start=[0, 1, 2], budget=1, shuffle=True)
+    for seed in range(4):
+        states = env.reset(seed=seed)[1]["states"]
+        assert_array_equal(env.unwrapped.problem.process.first_states, states)
+
+
+@pytest.mark.parametrize("name", ["lp-index", "lp-update"])
+def test_the_relaxation_of_too_many_arms_is_refused(name):
+    arms = ReactingArms(*models.age(np.linspace(0.2, 1, 2501), cap=2000))
+    problem = rg.Problem(2501, 10, process=arms, budget=1, n_states=2000, start=np.zeros(2501, int))
+    with pytest.raises(rg.NotApplicableError, match="at most 2,500 distinct arms of 2,000 states"):
+        rg.make_agent(name).reset(problem)

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -31,7 +33,7 @@ def changed(array, place, value):
         ({"transitions": 3}, r"shape \(\)"),
         ({"transitions": [[[1], [0, 1]]]}, "equally long lists"),
         ({"transitions": None}, "not an array of real numbers"),
-        ({"transitions": np.broadcast_to(0.5, (10**9, 2, 2, 2))}, "past the limit of 250,000,000"),
+        ({"transitions": np.broadcast_to(0.5, (10**9, 2, 2, 2))}, "past the limit of 60,000,000"),
         ({"transitions": np.broadcast_to(MOVES, (100_001, 2, 3, 3))}, "100,001 arms; give at most"),
         ({"rewards": PAID.T}, r"looks like \[state, action\]"),
         ({"rewards": PAID[1]}, r"rewards\[arm, action, state\]; give shape \(2, 3\)"),
@@ -73,3 +75,26 @@ def test_either_array_may_be_shared_by_all_arms():
     expected = theory.whittle_indices([MOVES, MOVES], [PAID, 2 * PAID], 0.5)
     np.testing.assert_array_equal(theory.whittle_indices(MOVES, [PAID, 2 * PAID], 0.5), expected)
     np.testing.assert_array_equal(theory.whittle_indices([MOVES, MOVES], PAID, 0.5), expected[[0, 0]])
+
+
+@pytest.fixture
+def peak_bytes():
+    tracemalloc.start()
+    yield lambda: tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+
+
+@pytest.mark.parametrize(("n", "message"), [(5000, "5,000 states"), (10_000, "200,000,000 numbers")])
+def test_too_many_states_are_refused_before_any_copy(n, message, peak_bytes):
+    with pytest.raises(rg.InputError, match=message):
+        checked_arms(np.broadcast_to(np.float32(1 / n), (2, n, n)), np.zeros((2, n)))
+    assert peak_bytes() < 1e6
+
+
+def test_many_arms_are_copied_once_and_a_late_fault_is_placed(peak_bytes):
+    transitions, rewards = np.full((1000, 2, 50, 50), 0.02), np.zeros((2, 50))
+    checked_arms(transitions, rewards)
+    assert peak_bytes() < 2.5 * transitions.nbytes
+    transitions[987, 1, 3, 0] = 0.5
+    with pytest.raises(rg.InputError, match=r"arm 987, action 1, state 3 sums to 1\.48"):
+        checked_arms(transitions, rewards)

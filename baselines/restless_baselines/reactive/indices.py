@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from restless_baselines.model_based import myopic, whittle
-from restless_baselines.reactive.shared_work import table_for
+from restless_baselines.reactive.shared_work import check_relaxation, table_for
 from restless_gym import NotApplicableError, Problem, ReactingAgent, inlined, real_number, theory
 
 _PART = 2048
@@ -94,6 +94,7 @@ class LPIndex(ReactingAgent):
         self.discount = checked_discount(discount)
 
     def start_reacting(self, problem: Problem) -> np.ndarray:
+        check_relaxation("lp-index", problem)
         budget = problem.budget or 1
         indices = partial(theory.lp_indices, budget=budget, discount=self.discount, n_arms=problem.n_arms)
         return table_for(problem, ("lp-index", self.discount, budget), indices)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from restless_baselines.reactive.shared_work import once_for_arms
+from restless_baselines.reactive.shared_work import check_relaxation, once_for_arms
 from restless_gym import Problem, ReactingAgent, Reactor, Search, inlined, whole_number
 from restless_gym.theory import MAX_LOOKAHEAD, Lookahead, LookaheadWorkspace, compiled_first_step
 
@@ -36,6 +36,7 @@ class LPUpdate(ReactingAgent):
         self.lookahead = whole_number("lookahead", lookahead, 1, MAX_LOOKAHEAD)
 
     def start_reacting(self, problem: Problem) -> _State:
+        check_relaxation("lp-update", problem)
         arms, budget = problem.arms, problem.budget or 1
 
         def workspace() -> LookaheadWorkspace:

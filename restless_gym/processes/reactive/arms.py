@@ -1,7 +1,8 @@
 """The one check of users' transitions, rewards, budget and start."""
 
 import reprlib
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from numbers import Real
 
 import numpy as np
@@ -13,7 +14,9 @@ from restless_gym.limits import MAX_ARMS, MAX_PAYOFF, MAX_STATES
 from restless_gym.processes.chains import ROUNDING
 from restless_gym.processes.reactive.sparse import SparseTransitions
 
-MAX_ENTRIES = 250_000_000
+# As many as the most collapsing arms have. With the user's array and an env's tables, they fit in 2 GB.
+MAX_ENTRIES = 60_000_000
+_BLOCK_ENTRIES = 2**20
 TRANSITIONS = "transitions[arm, action, state, next]"
 REWARDS = "rewards[arm, action, state]"
 
@@ -28,6 +31,10 @@ class Arms:
     stacked: bool  # Whether the user's arrays had an axis of arms.
     #: Where these are other arms permuted: those, and which of them each of these is.
     origin: "tuple[Arms, np.ndarray] | None" = None
+
+    def __post_init__(self) -> None:
+        """The env, its bounds and all its agents share these."""
+        self.transitions.chances.flags.writeable = self.rewards.flags.writeable = False
 
     @property
     def n_states(self) -> int:
@@ -45,7 +52,7 @@ class Arms:
 
 def checked_arms(transitions: ArrayLike, rewards: ArrayLike, n_arms: int | None = None) -> Arms:
     """Copies of the arrays, with rounding taken out of the rows' sums. Either may lack the axis of arms."""
-    given = transitions if isinstance(transitions, SparseTransitions) else _numbers(TRANSITIONS, transitions)
+    given = transitions if isinstance(transitions, SparseTransitions) else _reals(TRANSITIONS, transitions)
     paid = _numbers(REWARDS, rewards)
     _check_shapes(given.shape, paid.shape)
     if not (usable := np.abs(paid) <= MAX_PAYOFF).all():
@@ -114,17 +121,22 @@ def _are_states(values: np.ndarray, n_states: int) -> bool:
 
 
 def _numbers(axes: str, value: ArrayLike) -> np.ndarray:
+    return _reals(axes, value).astype(np.float64, copy=False)
+
+
+def _reals(axes: str, value: ArrayLike) -> np.ndarray:
+    """An array is not copied, whatever its type."""
     check_length(axes, value, MAX_ENTRIES)
     if isinstance(value, str):
         raise InputError(
             f"{axes} is the text {reprlib.repr(value)}; in Python, load a file and pass its array"
         )
-    try:
-        return np.asarray(value).astype(np.float64, casting="same_kind", copy=False)
-    except (TypeError, ValueError):
-        raise InputError(
-            f"{axes} is not an array of real numbers; give equally long lists of numbers on each axis"
-        ) from None
+    with suppress(TypeError, ValueError):
+        if (array := np.asarray(value)).dtype.kind in "biuf":
+            return array
+    raise InputError(
+        f"{axes} is not an array of real numbers; give equally long lists of numbers on each axis"
+    )
 
 
 def _check_shapes(moves: tuple[int, ...], paid: tuple[int, ...]) -> None:
@@ -150,15 +162,25 @@ def _check_shapes(moves: tuple[int, ...], paid: tuple[int, ...]) -> None:
 
 def _normalised(given: np.ndarray | SparseTransitions, n_kinds: int) -> SparseTransitions:
     if isinstance(given, SparseTransitions):
-        moves = given
+        check_length(TRANSITIONS, given.chances, MAX_ENTRIES)
+        moves = replace(given, chances=given.chances.astype(np.float64, order="C"))
     else:
         moves = SparseTransitions.from_dense(given.reshape(-1, *given.shape[-3:]))
-    if (size := n_kinds * len(moves.successors)) > MAX_ENTRIES:
-        raise InputError(f"{TRANSITIONS} holds {size:,} numbers; give at most {MAX_ENTRIES:,}")
+    shared = np.broadcast_to(moves.chances, (n_kinds, len(moves.successors)))
+    check_length(f"{TRANSITIONS}, repeated for each arm's rewards,", shared, MAX_ENTRIES)
+    count = 1 + _BLOCK_ENTRIES // (1 + len(moves.successors))
+    for first in range(0, len(moves.chances), count):
+        block = replace(moves, chances=moves.chances[first : first + count])
+        _rescale_rows(block, first if len(given.shape) == 4 else None)
+    return moves if len(moves.chances) == n_kinds else replace(moves, chances=shared.copy())
 
+
+def _rescale_rows(moves: SparseTransitions, first_arm: int | None) -> None:
     def row_name(arm: int, row: int) -> str:
         place = f"action {row // moves.n_states}, state {row % moves.n_states}"
-        return f"the row of {TRANSITIONS} for {f'arm {arm}, ' if len(given.shape) == 4 else ''}{place}"
+        return (
+            f"the row of {TRANSITIONS} for {'' if first_arm is None else f'arm {first_arm + arm}, '}{place}"
+        )
 
     if not (usable := (moves.chances >= 0) & (moves.chances <= 1 + ROUNDING)).all():
         arm, entry = np.argwhere(~usable)[0]
@@ -175,6 +197,4 @@ def _normalised(given: np.ndarray | SparseTransitions, n_kinds: int) -> SparseTr
         if np.abs(moves.dense(slice(arm, arm + 1)).sum(axis=-2) - 1).max() <= ROUNDING:
             fix = "the columns do sum to 1, so pass np.swapaxes(transitions, -2, -1)"
         raise InputError(f"{row_name(arm, row)} sums to {totals[arm, row]:g}, not 1; {fix}")
-    chances = np.empty((n_kinds, len(moves.successors)))
-    np.divide(moves.chances, np.repeat(totals, lengths, axis=1), out=chances)
-    return SparseTransitions(moves.row_starts, moves.successors, chances)
+    np.divide(moves.chances, np.repeat(totals, lengths, axis=1), out=moves.chances)

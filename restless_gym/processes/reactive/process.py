@@ -110,13 +110,15 @@ class ReactingArms(Process):
         return b""
 
     def dealt(self, order: np.ndarray, means: np.ndarray) -> "ReactingArms":
-        if self.alike or (order[1:] > order[:-1]).all():
+        if (order[1:] > order[:-1]).all():
             return self
-        moves = replace(self.arms.transitions, chances=self.arms.transitions.chances[order])
-        rewards = self.arms.rewards[order]
-        return self._with(
-            replace(self.arms, transitions=moves, rewards=rewards, origin=(self.arms, order.copy()))
-        )
+        arms = self.arms
+        if not self.alike:
+            moves = replace(arms.transitions, chances=arms.transitions.chances[order])
+            arms = replace(arms, transitions=moves, rewards=arms.rewards[order], origin=(arms, order.copy()))
+        law = self._with(arms)
+        law.first_states = None if self.first_states is None else self.first_states[order]
+        return law
 
     def _with(self, arms: Arms) -> "ReactingArms":
         law = object.__new__(ReactingArms)
@@ -124,9 +126,10 @@ class ReactingArms(Process):
         return law
 
     def identity(self) -> str:
-        moves = self.arms.transitions
-        parts = (moves.row_starts, moves.successors, moves.chances, self.arms.rewards, self.first_states)
-        return hashlib.sha256(b"".join(part.tobytes() for part in parts if part is not None)).hexdigest()
+        moves, digest = self.arms.transitions, hashlib.sha256(str(self.n_arms).encode())
+        for part in (moves.row_starts, moves.successors, moves.chances, self.arms.rewards, self.first_states):
+            digest.update(b"" if part is None else np.ascontiguousarray(part).data)
+        return digest.hexdigest()
 
     def in_words(self) -> str:
         return self._words

@@ -27,7 +27,7 @@ class SparseTransitions:
         flat = transitions.reshape(len(transitions), -1)
         places = np.flatnonzero(flat.any(axis=0))
         row_starts = np.searchsorted(places, np.arange(2 * n_states + 1) * n_states)
-        return cls(row_starts, places % n_states, flat.take(places, axis=1))
+        return cls(row_starts, places % n_states, flat.take(places, axis=1).astype(np.float64, copy=False))
 
     @property
     def n_states(self) -> int:
