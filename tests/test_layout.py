@@ -30,7 +30,7 @@ PARTS = [
 ]
 # Results offers the report as its methods, and compare takes saved models.
 UPWARD = {("results/results.py", "report"), ("evaluation/entrants.py", "sb3")}
-PUBLIC = ("restless_gym", "restless_gym.theory", "restless_gym.processes")
+PUBLIC = ("restless_gym", "restless_gym.theory", "restless_gym.processes", "restless_gym.jit.lanes")
 HEAVY = {"numba", "scipy", "pandas", "matplotlib", "torch"}
 
 

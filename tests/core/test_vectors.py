@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import restless_gym as rg
+from restless_gym.jit.lanes import lanes, multiply_add, same_lanes, set_lanes, sum_of
 from restless_gym.jit.vectors import HALF, converted, peek, peek_where, poke, poke_where, ramp, where
 from restless_gym.limits import MAX_HORIZON
 from restless_gym.simulator.observations import blank_memory, remember, write_summary
@@ -56,3 +57,17 @@ def test_the_summary_is_right_at_the_end_of_the_longest_horizon(history):
     expected = np.tile([0.0, 1.0] * history + [0.0, 0.0], (arms, 1))
     expected[1, [0, 1, -2, -1]] = np.finfo(np.float32).max, 5 / 15, np.finfo(np.float32).max, 1 / time
     np.testing.assert_allclose(seen[:-1], expected.ravel(), rtol=1e-7)
+
+
+@rg.inlined
+def in_lanes(matrix, out):
+    result = multiply_add(2.0, lanes(matrix, 3), same_lanes(0.5)) / lanes(matrix, 11)
+    set_lanes(out, 1, result)
+    return sum_of(result)
+
+
+def test_lanes_read_an_array_as_flat_and_agree_with_numpy():
+    matrix, out = np.arange(20.0).reshape(4, 5), np.zeros(10)
+    expected = (2 * np.arange(3, 11) + 0.5) / np.arange(11, 19)
+    assert in_lanes(matrix, out) == pytest.approx(expected.sum())
+    assert out.tolist() == [0, *expected, 0]
