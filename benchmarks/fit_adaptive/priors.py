@@ -25,6 +25,8 @@ FACTORS = {
     # joint.py: how a jump is shared among the states, and how much a passing error counts in a bonus.
     "shocks": ([1.1, 0.25, 0.02, 0.7, 0.25, 0.07], 0.4),
     "fast_share": (0.25, 0.2),
+    "calm": (2.5, 0.15),  # the mean squared error above which cycles are loosened, and how fast
+    "loosening": (0.002, 0.5),
     "cycle_worth": (13.0, 0.25),  # cycles.py: the squared errors that a cycle must explain to be kept
 }
 # These move by sums.

@@ -26,9 +26,6 @@ REASONS = {
         "The peer's loop has no env, and updates all arms in a few NumPy calls. Ours also makes and scores "
         "every arm's pay-off, and the filtering agents forecast each arm, which plain UCB does not."
     ),
-    r"^compare; adaptive on Channel, episodes=100;": (
-        "Each step runs 136 Kalman filters, two more forecasters and a network; a third goes to refitting."
-    ),
     r"^compare.*horizon=10;": "Each ten-step episode builds the agent's state afresh, in Python.",
     r"^gym.make_vec.*kernel=rational": (
         "Each pay-off takes four normals and four points of an FFT, which fix the values that a seed gives."

@@ -175,3 +175,29 @@ def test_it_keeps_to_a_steady_leader_among_arms_with_spikes_and_a_daily_cycle():
     tables = means * np.exp(rng.normal(0, 0.25, means.shape)) + 8 * (rng.random(means.shape) < 0.003)
     # Uniform play would cost 0.35.
     assert regret(tables, means, start=1000) < 0.015
+
+
+def test_it_looks_again_at_an_arm_that_it_saw_once_far_below_a_quiet_leader():
+    walks = np.cumsum(noise(1, 8, 3000, 3), axis=1) * [0.002, 0.002, 0.02]
+    means = walks + np.where(TIME < 60, [0, -0.5, -4], [0, -0.5, 3])
+    # Never looking again would cost 3 a step.
+    assert regret(means + noise(0.02, 3000, 3), means) < 0.5
+
+
+def test_it_recovers_a_cycle_after_rows_are_left_out():
+    means = np.cos(2 * np.pi * (TIME + 9 * (TIME >= 2000)) / 24 + [0, 2, 4])
+    # Keeping to the old phases would cost over 1.
+    assert regret(means + noise(0.2, 4, 3000, 3), means, start=2100) < 0.1
+
+
+def test_it_follows_each_arms_own_rush_hour():
+    hours = (TIME - [8, 17] + 12) % 24 - 12
+    means = 30 * np.exp(np.sin(2 * np.pi * (TIME - 6) / 24) + 1.2 * np.exp(-(hours**2) / 2))
+    tables = np.random.default_rng(5).poisson(means * np.exp(noise(0.3, 4, 125, 1).repeat(24, axis=1)))
+    # Either fixed arm would cost over 8.
+    assert regret(tables, means, start=1000) < 1
+
+
+def test_smooth_gaussian_paths_are_not_taken_for_skewed_ones():
+    for table in rg.sample_paths("RestlessGPSmooth-v0", 60, horizon=400):
+        assert play(table[:, :1])[0]._state.mind[0]["survey"]["bend"] == 0

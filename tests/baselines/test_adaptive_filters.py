@@ -13,6 +13,7 @@ from restless_baselines.adaptive.jumps import HAZARDS, teach_jumps
 from restless_baselines.adaptive.laws import clear_laws, forecast_laws, teach_laws
 from restless_baselines.adaptive.models import MODELS, NOISE, OFFSETS, matern
 from restless_baselines.adaptive.network import run_network, set_context
+from restless_baselines.adaptive.phases import at_phase, whole_period
 from restless_baselines.adaptive.variances import run_backwards, run_forwards
 from restless_gym import Problem, sample_paths
 
@@ -175,7 +176,26 @@ def test_the_network_is_its_stored_layers():
     def layer(name, biases, *sources):
         return layers[biases] + sum(read[source] @ layers[f"{source}_to_{name}"] for source in sources)
 
-    read["wide"] = layer("wide", "wide_biases", "shared", "own").clip(0)
+    read["digest"] = layer("digest", "digest_biases", "shared").clip(0)
+    read["wide"] = layer("wide", "wide_biases", "shared", "digest", "own").clip(0)
     read["narrow"] = layer("narrow", "narrow_biases", "wide").clip(0)
-    assert room["outputs"] == pytest.approx(layer("outputs", "output_biases", *read), abs=1e-3)
-    assert room["tempers"] == pytest.approx(layer("tempers", "temper_biases", "shared"), abs=1e-4)
+    expected = layer("outputs", "output_biases", "shared", "own", "wide", "narrow")
+    assert room["outputs"] == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("periods", "whole"),
+    [([7], 7), ([8, 12.01, 12.92], 24), ([3.5, 7, 2.333, 365], 7), ([23.5, 11.75], 0), ([150], 0), ([], 0)],
+)
+def test_cycles_share_a_whole_period_only_if_they_are_its_harmonics(periods, whole):
+    assert whole_period(2 * np.pi / np.array(periods, float), len(periods)) == whole
+
+
+def test_the_phases_count_each_arms_pulls():
+    state, survey, fitted, pulls = shown(gaussian_table())
+    joint = state.joint[0]
+    joint["cycles"] = 1
+    try_cycle(joint, 2 * np.pi / 7)
+    run_forwards(joint, survey, fitted, pulls, np.empty(STEPS * MOST_STATES))
+    times = pulls["time"][(pulls["arm"] == 1) & (pulls["time"] % 7 == STEPS % 7)]
+    assert at_phase(joint, 1, STEPS)[:2] == ((STEPS - times[-1]) / 7, len(times))

@@ -13,7 +13,7 @@ class Adaptive(CompiledAgent):
 
     It runs three forecasters: one for independent Gaussian arms, one for means that jump, and one for arms
     with a common factor, cycles or unequal variances. A small trained network blends their forecasts with
-    some rules of thumb, and sizes the bonus for looking at an arm. The index has no regret bound.
+    some rules of thumb, and forecasts what a look at each arm would gain. The index has no regret bound.
     """
 
     pair = Scorer(score, update)

@@ -2,41 +2,18 @@
 
 import math
 
-from restless_baselines.adaptive.index import FORECASTERS, FORECASTS, JOINT, JUMPS, LAWS
+from restless_baselines.adaptive.blending import FORECASTERS, FORECASTS, JOINT, JUMPS, LAWS
 from restless_baselines.adaptive.joint import LEVELS
 from restless_baselines.adaptive.jumps import forecast_jumps
 from restless_baselines.adaptive.models import NOISE, OFFSETS, PERSISTENCE, SMOOTHNESS
-from restless_baselines.adaptive.network import (
-    CHAINED,
-    CLICKING,
-    CYCLIC,
-    JUMPY,
-    NOISY,
-    ROUGH,
-    SHARING,
-    SMOOTH,
-    squash,
-)
+from restless_baselines.adaptive.network import squash
+from restless_baselines.adaptive.phases import at_phase
 from restless_baselines.adaptive.records import Record
-from restless_baselines.adaptive.track import OVERALL
+from restless_baselines.adaptive.temper import PERIODIC
 from restless_gym import inlined
 
 #: No count of steps, past or to come, matters beyond this. So the agent is the same at any horizon.
 LONG = 4000
-
-
-@inlined
-def regime(mind: Record, fitted: Record, joint: Record) -> int:
-    deficits, law = mind.track.deficits[OVERALL], mind.bank.model
-    if mind.survey.binary:
-        return CLICKING if deficits[LAWS] or fitted.constants[NOISE + law] > 0.5 else CHAINED
-    if deficits[LAWS] == 0:
-        if fitted.constants[NOISE + law] > 0.02:
-            return NOISY
-        return SMOOTH if fitted.constants[SMOOTHNESS + law] > 0 else ROUGH
-    if deficits[JUMPS] == 0:
-        return JUMPY
-    return CYCLIC if joint.cycles else SHARING
 
 
 @inlined
@@ -104,13 +81,15 @@ def describe_problem(mind: Record, fitted: Record, joint: Record, left: float) -
 def describe_arm(mind: Record, fitted: Record, joint: Record, arm: Record, k: int, t: int) -> None:
     """After the arm's forecasts have been brought to step t, and blended."""
     survey, own, track, features = mind.survey, arm.levels, arm.track, arm.features
-    unit, variance = 1 / survey.spread, arm.variances[LAWS]
+    unit, variance, periodic = 1 / survey.spread, arm.variances[LAWS], mind.regime == PERIODIC
+    periods, pulls, error = at_phase(joint, k, t) if periodic else (0.0, 0.0, 0.0)
     told = (
         1.0 * min(t - arm.last_pull, LONG),
         own.pulls,
         own.visits,
         min(own.run, 300.0),
         min(own.rest, 1.0 * LONG),
+        min(mind.left / (t - arm.last_pull), 10.0),
         # How well the arm is known, and how it moves.
         1e5 * variance * unit**2,
         1e3 * arm.growth,
@@ -124,8 +103,25 @@ def describe_arm(mind: Record, fitted: Record, joint: Record, arm: Record, k: in
         20 * own.scatter * unit,
         # Where it stands.
         20 * (mind.bar - arm.blend) * unit,
+        20 * (mind.bar - arm.forecasts[JOINT]) * unit,
+        3 * (mind.bar - survey.centre) * unit,
         3 * (arm.forecasts[LAWS] - survey.centre) * unit,
         5 * (own.peak - mind.bar) * unit * (own.pulls > 0),
+        2 * (mind.bar - arm.blend) / math.sqrt(variance + 1e-6 * survey.spread**2),
+        10 * (mind.bar - track.bar) * unit * (own.pulls > 0),
+        0.1 * min(t - track.led_at, LONG),
+        0.1 * min(t - mind.led_since, LONG),
+        # How far ahead it was found to be on its returns.
+        10 * track.lead,
+        10 * track.usual_lead,
+        10 * track.best_lead,
+        20 * track.lead_change,
+        # What is known of it at this phase.
+        1.0 * periodic * joint.period,
+        periods,
+        pulls,
+        20 * abs(error) * unit,
+        periodic * mind.left / max(joint.period, 1),
         # How its forecasts have done.
         1.0 * min(max(arm.laws.streak, -3), 3),
         track.surprise,

@@ -9,16 +9,18 @@ import numpy as np
 from restless_baselines.adaptive.models import TRAITS, TRANSITIONS, constants, transitions
 from restless_baselines.adaptive.network import NETWORK
 from restless_baselines.adaptive.records import layout
+from restless_baselines.adaptive.temper import REGIMES, TEMPERS
 from restless_gym import aligned_zeros
 
-#: Written by benchmarks/fit_adaptive.py, which says what each number means.
+#: Written by benchmarks/fit_adaptive, which says what each number means.
 FILE = Path(__file__).with_name("fitted.npz")
 
 FITTED = layout(
     reals="blur blur_spread exact_say jump_offsets "  # laws.py and evidence.py
     "jump_size rate_jump_size "  # jumps.py
     "fast_time medium_time white offsets height wander firmness likeness fast_share "  # the joint filter
-    "cycle_worth cycle_toll",  # cycles.py
+    "calm loosening cycle_worth cycle_toll",  # cycles.py
+    tempers=(REGIMES, TEMPERS),
     drifts=6,
     shocks=6,
     law_penalty=TRAITS,

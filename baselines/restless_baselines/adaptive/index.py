@@ -1,102 +1,79 @@
-"""An arm's index: a blend of nine forecasts, and three bonuses."""
+"""An arm's index: its blend, plus what a look at it is worth beyond what it pays.
+
+A look costs the arm's lag. It gains whatever lead the arm turns out to have, until the next look would have
+found that. If looks come at the best interval, the two are about equal. The network forecasts the gain, and
+two formulas add what Gaussian arms are known to be worth. The temper scales all three.
+"""
 
 import math
 
 import numpy as np
 
-from restless_baselines.adaptive.joint import forecast_joint
-from restless_baselines.adaptive.jumps import forecast_jumps
-from restless_baselines.adaptive.laws import forecast_laws
-from restless_baselines.adaptive.network import NEGLECT, grown
+from restless_baselines.adaptive.blending import LAWS, STILL, WEIGHTS
+from restless_baselines.adaptive.models import NOISE, PERSISTENCE
+from restless_baselines.adaptive.network import grown
 from restless_baselines.adaptive.records import Record
-from restless_gym import compiled, inlined
+from restless_baselines.adaptive.temper import AGED, DOUBT, LATER, NOVELTY, PATIENCE, SOON
+from restless_gym import inlined
 
-# The three forecasters, which also give variances, and the rules of thumb.
-LAWS, JUMPS, JOINT, STILL, TIDAL, SLOPING, AVERAGE, IN_STEP, RECENT = range(9)
-FORECASTERS, FORECASTS = JOINT + 1, RECENT + 1
-# Places among an arm's weights. Those of the forecasts come first.
-VARIANCES, FLOOR, WEIGHTS = FORECASTS, FORECASTS + FORECASTERS, FORECASTS + FORECASTERS + 1
-#: No arm is known better than to this share of the values' spread.
-FINEST = 1e-3
-#: The variance, in squared spreads, that a weight of 1 adds to those of the forecasters.
-FLOOR_SCALE = 1e-3
-# An arm left for this many steps, and some more for each arm, has a bonus of one spread times the temper.
-_PATIENCE, _PATIENCE_AN_ARM = 560, 8
-# Whatever the network says, every arm is played again in the end.
-_LEAST_TEMPER = 0.004
-
-
-@compiled
-def forecast(mind: Record, fitted: Record, joint: Record, arm: Record, k: int, t: int) -> None:
-    """Bring arm k's forecasts to step t."""
-    means, variances, own = arm.forecasts, arm.variances, arm.levels
-    law, variances[LAWS] = forecast_laws(mind.bank, fitted, arm.laws, t)
-    means[JUMPS], settled, unsettled = forecast_jumps(mind.grid, arm.jumps, t)
-    for place in range(JOINT, FORECASTS):
-        means[place] = law
-    means[LAWS], variances[JUMPS], variances[JOINT] = law, settled + unsettled, variances[LAWS]
-    if mind.has_joint:
-        rival = mind.earlier if k == mind.latest else mind.latest
-        means[JOINT], variances[JOINT] = forecast_joint(joint, fitted, k, rival, t)
-    if own.pulls:
-        means[STILL], means[TIDAL] = own.rested, own.rested + mind.levels.tide - own.tide
-        means[SLOPING] = own.rested + own.slope * min(t - arm.last_pull, 1000)
-        means[AVERAGE], means[IN_STEP] = own.average, own.average + mind.levels.excess
-        means[RECENT] = own.recent
-    arm.forecast_at = t
+#: The network's outputs after the weights: the gain if the next look is soon and if it is late, and how
+#: steeply both rise as the lag closes.
+GAINS, STEEPNESS = WEIGHTS, WEIGHTS + 2
+#: Between runs of the network, a closing lag raises the gain by at most this, as a logarithm.
+MOST_RISE = 2.5
 
 
 @inlined
-def _usable(survey: Record) -> int:
-    """How many of the forecasts, from the first, suit the pay-offs."""
-    if survey.binary:  # A few values of 0 or 1 are too little for a rule of thumb.
-        return FORECASTERS
-    # Where most pay-offs tie, the others would follow the commonest and not the mean.
-    return 1 if survey.slack > 4 else FORECASTS
+def _deviations_worth(mind: Record, fitted: Record, arm: Record) -> float:
+    """The bonus for the arm's present value, in deviations. It grows with the steps that a look serves."""
+    bank, variance = mind.bank, arm.deviation**2
+    noise = bank.scale * fitted.constants[NOISE + bank.model]
+    # What is seen serves until the episode ends, the signal forgets it, or new uncertainty swamps it.
+    forgetting = 4 / (fitted.constants[PERSISTENCE + bank.model] + 1)
+    fading = 1 / (mind.left + 1e-9) + forgetting + max(arm.growth, 0.0) / 2
+    reward = math.log(1 + 3 / fading * variance / (variance + 4 * noise))
+    return 0.4 * math.sqrt(reward * math.sqrt(reward))
 
 
 @inlined
-def set_weights(arm: Record, survey: Record, outputs: np.ndarray, sharpness: float) -> None:
-    """Those of the forecasts are made to sum to 1."""
-    weights, usable, top, total = arm.weights, _usable(survey), outputs[0], 0.0
-    for place in range(usable):
-        top = max(top, outputs[place])
-    for place in range(WEIGHTS):
-        weights[place] = grown(sharpness * (outputs[place] - top) if place < FORECASTS else outputs[place])
-    for place in range(usable, FORECASTS):
-        weights[place] = 0.0
-    for place in range(FORECASTS):
-        total += weights[place]
-    share = 1 / total
-    for place in range(FORECASTS):
-        weights[place] *= share
-    # As far as the laws are believed, so is their variance, which is sharper than any that is learnt.
-    for place in range(VARIANCES, WEIGHTS):
-        weights[place] *= 1 - weights[LAWS]
-    weights[VARIANCES + LAWS] += weights[LAWS]
+def _offset_worth(mind: Record, fitted: Record, arm: Record) -> float:
+    """The bonus for its long-run mean, which lasts, but shows little through noise and a slow signal."""
+    bank = mind.bank
+    hiding = 1 + fitted.constants[NOISE + bank.model] + 25 * fitted.constants[PERSISTENCE + bank.model]
+    lasting = math.log(1 + mind.left * arm.unsettled / (3 * bank.scale * hiding + 1e-300))
+    return 1.2 * math.sqrt(arm.unsettled * lasting)
 
 
 @inlined
-def blend(arm: Record, survey: Record) -> None:
-    mean, variance = arm.forecasts[LAWS], (FINEST**2 + FLOOR_SCALE * arm.weights[FLOOR]) * survey.spread**2
-    for place in range(1, FORECASTS):
-        mean += arm.weights[place] * (arm.forecasts[place] - arm.forecasts[LAWS])
-    for who in range(FORECASTERS):
-        variance += arm.weights[VARIANCES + who] * arm.variances[who]
-    arm.blend, arm.deviation = mean, math.sqrt(variance)
+def lag_of(mind: Record, arm: Record) -> float:
+    """How far the arm is behind the bar, plus a deviation."""
+    return max(mind.bar - arm.blend, 0.0) + arm.deviation
 
 
 @inlined
-def index_of(mind: Record, arm: Record, t: int) -> float:
+def set_bonuses(mind: Record, fitted: Record, arm: Record, outputs: np.ndarray, age: int) -> None:
+    """The network's gains are in units of `arm.lag`."""
+    temper, crowd = fitted.tempers[mind.regime], 1 + mind.arms / mind.survey.budget / 12
+    # An arm gets old just where its gain is underrated, so with age the gain counts for more.
+    soon = (temper[SOON] + temper[AGED] * min(age / 200, 5.0)) * grown(outputs[GAINS])
+    arm.gain = (soon + temper[LATER] * grown(outputs[GAINS + 1])) * arm.lag / age
+    arm.steepness = grown(outputs[STEEPNESS])
+    # Whatever the network says, every arm is played again in the end, and sooner if it has had few visits.
+    arm.impatience = 1 / (temper[PATIENCE] * crowd * max(arm.levels.visits, 1.0)) ** 2
+    arm.doubt = temper[DOUBT] * _deviations_worth(mind, fitted, arm)
+    arm.novelty = temper[NOVELTY] * _offset_worth(mind, fitted, arm)
+
+
+@inlined
+def index_of(mind: Record, arm: Record, t: int, trails: bool) -> float:
     """After `blend`."""
-    age = t - arm.last_pull
-    # Any arm may have jumped unseen. The likely loss grows as its age squared.
-    patience = _PATIENCE + _PATIENCE_AN_ARM * mind.arms / mind.survey.budget
-    impatience = (mind.temper[NEGLECT] + _LEAST_TEMPER) * mind.survey.spread
-    neglect = impatience * age * min(mind.left, age) / patience**2
+    age, lag = t - arm.last_pull, lag_of(mind, arm)
+    # Since the network last ran, the arm has aged and its lag has changed.
+    rise = min(arm.steepness * (arm.lag - lag) / (arm.lag + lag), MOST_RISE)
+    gain = trails * age * (arm.gain * grown(rise) + lag * min(mind.left, age) * arm.impatience)
     # An arm wrongly thought to have dived would never be played to show it, so a dive is doubted.
     dive = arm.weights[LAWS] * max(min(arm.forecasts[STILL], mind.bank.level) - arm.forecasts[LAWS], 0.0)
-    bonus = math.sqrt((arm.doubt * arm.deviation) ** 2 + arm.novelty**2)
+    bonus = math.sqrt((arm.doubt * arm.deviation) ** 2 + arm.novelty**2 + gain**2)
     if mind.survey.binary:  # No arm can pay more than 1, so one that has just paid beats one that is unknown.
         bonus = min(bonus, 0.88 * max(1 - arm.blend, 0.0))
-    return arm.blend + bonus + neglect + dive / 4
+    return arm.blend + bonus + dive / 4

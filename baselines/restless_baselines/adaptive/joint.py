@@ -8,11 +8,14 @@ part. After the blocks comes a state for each cycle: the error in its frequency,
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
+from restless_baselines.adaptive.phases import LONGEST_PERIOD, teach_phase
 from restless_baselines.adaptive.records import Record, layout
 from restless_gym import compiled, inlined
+from restless_gym.jit.lanes import LANES, lanes, multiply_add, same_lanes, set_lanes, sum_of
 
 # A step's cost is the square of the number of states, so the filter sits out problems with more arms.
 MOST_ARMS, MOST_CYCLES, MOST_STATES = 40, 24, 256
@@ -25,13 +28,17 @@ CLIP, _WILD = 3.5, 7.0
 TRACE = 1e-60
 
 _BLOCKS, _WIDTH = MOST_ARMS + 1, LEVELS + 2 * MOST_CYCLES
+# Rows a power of two apart would crowd into a few sets of the cache.
+STRIDE = MOST_STATES + LANES
+# These and the matrices' rows are worked on in whole lanes, so they are kept at 0 past the last state.
 _VECTORS = "state", "decay", "keep", "drift", "initial", "row", "link", "gain", "adjoint", "energy", "freedom"
 JOINT = layout(
     # `block` states for each arm, and `states` in all. Phases are as of the step `pivot`.
-    "arms cycles block states pivot",
+    "arms cycles block states pivot period",
     # Learnt variances, as multiples of their priors. So are `drifts`, `wander`, `heights` and the arms' own
     # factors `sizes` and `loudness`.
-    "white offsets",
+    "white offsets "
+    "unrest calm loosening",  # the latest errors' mean square, in deviations, and two fitted numbers
     drifts=(2, LEVELS),
     wander=2,
     heights=(MOST_CYCLES, 2),
@@ -43,11 +50,11 @@ JOINT = layout(
     shapes=(_BLOCKS, _WIDTH),
     basis=_WIDTH,
     shocks=2 * LEVELS,  # how a jump is shared among the own and then the common levels
+    **dict.fromkeys(("phase_times", "phase_pulls", "phase_errors"), (MOST_ARMS, LONGEST_PERIOD)),
     # For each arm.
     **dict.fromkeys(("noise", "streak", "noise_energy", "noise_freedom", "insight"), MOST_ARMS),
     **dict.fromkeys(_VECTORS, MOST_STATES),
-    # Rows a power of two apart would crowd into a few sets of the cache.
-    **dict.fromkeys(("covariance", "information"), (MOST_STATES, MOST_STATES + 8)),
+    **dict.fromkeys(("covariance", "information"), (MOST_STATES, STRIDE)),
 )
 
 
@@ -73,8 +80,8 @@ def _turning(joint: Record, arm: int, cycle: int, t: int) -> float:
 @inlined
 def set_row(joint: Record, arm: int, t: int) -> None:
     """What all states are multiplied by in the arm's value at step t, for which the basis must be set."""
-    for i in range(joint.states):
-        joint.row[i] = 0.0
+    for at in range(0, joint.states, LANES):
+        set_lanes(joint.row, at, same_lanes(0.0))
     for i in range(joint.block):
         joint.row[arm * joint.block + i] = joint.row[joint.arms * joint.block + i] = joint.basis[i]
     for cycle in range(joint.cycles):
@@ -82,15 +89,29 @@ def set_row(joint: Record, arm: int, t: int) -> None:
 
 
 @inlined
-def multiply(matrix: np.ndarray, vector: np.ndarray, size: int, out: np.ndarray) -> None:
-    """A symmetric matrix times a vector, row by row, which vectorises and skips zeros."""
-    for j in range(size):
-        out[j] = 0.0
-    for i in range(size):
-        weight = vector[i]
-        if weight != 0:
-            for j in range(size):
-                out[j] += weight * matrix[i, j]
+def product(matrix: np.ndarray, vector: np.ndarray, first: int, last: int, at: int) -> Any:
+    """The lanes from `at` of a symmetric matrix times a vector that is 0 outside `range(first, last)`."""
+    total = same_lanes(0.0)
+    for i in range(np.uint64(first), np.uint64(last)):
+        total = multiply_add(vector[i], lanes(matrix, int(i) * STRIDE + at), total)
+    return total
+
+
+@inlined
+def set_keep(joint: Record, closes: int) -> None:
+    """How much of each state is kept after a pull. Time passes only after a step's last."""
+    for at in range(0, joint.states, LANES):
+        set_lanes(joint.keep, at, lanes(joint.decay, at) * closes + (1 - closes))
+
+
+@inlined
+def _loosen_cycles(joint: Record, surprise: float) -> None:
+    """A run of large errors may mean that rows were left out, after which every cycle has a new phase."""
+    joint.unrest += (min(surprise, CLIP**2) - joint.unrest) / 16 + TRACE
+    if joint.unrest > joint.calm:
+        for block in range(joint.arms + 1):
+            for i in range(block * joint.block + LEVELS, (block + 1) * joint.block):
+                joint.covariance[i, i] += joint.loosening * (joint.unrest - joint.calm) * joint.initial[i]
 
 
 @compiled
@@ -98,12 +119,17 @@ def teach_joint(joint: Record, survey: Record, pull: Record) -> tuple[float, flo
     """Take in a value, and return the mean and variance that were foreseen. It moves the basis on a step."""
     size, arm, covariance, link = joint.states, pull.arm, joint.covariance, joint.link
     set_row(joint, arm, pull.time)
-    multiply(covariance, joint.row, size, link)
-    mean = variance = gross = 0.0
-    for i in range(size):
-        mean += joint.row[i] * joint.state[i]
-        variance += joint.row[i] * link[i]
-        gross += joint.row[i] ** 2 * covariance[i, i]
+    own, common, row = arm * joint.block, joint.arms * joint.block, joint.row
+    means = variances = same_lanes(0.0)
+    for at in range(0, size, LANES):
+        both = product(covariance, row, own, own + joint.block, at) + product(
+            covariance, row, common, size, at
+        )
+        set_lanes(link, at, both)
+        means, variances = means + lanes(row, at) * lanes(joint.state, at), variances + lanes(row, at) * both
+    mean, variance, gross = sum_of(means), sum_of(variances), 0.0
+    for i in range(np.uint64(size)):
+        gross += row[i] ** 2 * covariance[i, i]
     # A value taken to be far more exact than the states would let rounding make the covariance indefinite.
     foreseen = variance = max(max(variance, 0.0) + joint.noise[arm], 1e-6 * gross)
     error, deviation = pull.value - mean, survey.slack * math.sqrt(variance)
@@ -120,18 +146,23 @@ def teach_joint(joint: Record, survey: Record, pull: Record) -> tuple[float, flo
     limit = math.sqrt(variance) * (1.0 if side else CLIP * survey.slack)
     pull.error, pull.wild = min(max(error, -limit), limit), abs(side)
     pull.precision = (abs(streak) != 1) / variance
-    decay, root = joint.keep, math.sqrt(pull.precision)
-    for i in range(size):
-        decay[i], joint.gain[i] = joint.decay[i] if pull.closes else 1.0, link[i] * pull.precision
-        joint.state[i] = decay[i] * (joint.state[i] + joint.gain[i] * pull.error) + TRACE
-        link[i] *= decay[i] * root
-    for i in range(size):
-        keep, shared = decay[i], link[i]
-        for j in range(size):
-            covariance[i, j] = keep * decay[j] * covariance[i, j] - shared * link[j] + TRACE
+    if joint.period:
+        teach_phase(joint, pull)
+    set_keep(joint, pull.closes)
+    for at in range(0, size, LANES):
+        keep, gain = lanes(joint.keep, at), lanes(link, at) * pull.precision
+        set_lanes(joint.gain, at, gain)
+        set_lanes(joint.state, at, keep * (lanes(joint.state, at) + gain * pull.error) + TRACE)
+        set_lanes(link, at, lanes(link, at) * keep * math.sqrt(pull.precision))
+    for i in range(np.uint64(size)):
+        kept, shared, start = joint.keep[i], -link[i], int(i) * STRIDE
+        for at in range(0, size, LANES):
+            keep, learnt = kept * lanes(joint.keep, at), multiply_add(shared, lanes(link, at), TRACE)
+            set_lanes(covariance, start + at, multiply_add(keep, lanes(covariance, start + at), learnt))
     if pull.closes:
-        for i in range(size):
+        for i in range(np.uint64(size)):
             covariance[i, i] += joint.drift[i]
+        _loosen_cycles(joint, (error / deviation) ** 2)
         set_basis(joint, pull.time + 1)
     return mean, foreseen
 

@@ -9,8 +9,9 @@ import math
 
 from restless_baselines.adaptive.records import Record, layout
 from restless_gym import compiled, inlined
+from restless_gym.jit.lanes import LANES, lanes, same_lanes, set_lanes, sum_of
 
-_CELLS = 40
+_CELLS = 5 * LANES
 HAZARDS = (1 / 120, 1 / 600, 1 / 4000)
 
 # `centre` and `spread` are the prior's. `odds` are those of the hazards, of which `best` is the likeliest.
@@ -50,10 +51,9 @@ def lay_grid(grid: Record, survey: Record, fitted: Record, anew: bool) -> bool:
 @inlined
 def _bell(z: float) -> float:
     """Student's density with 15 degrees of freedom, up to a factor."""
-    root = 1 / (1 + z * z / 15)
-    root *= root
-    root *= root
-    return root * root
+    root = 15 / (15 + z * z)
+    square = root * root
+    return (square * square) * (square * square)
 
 
 @inlined
@@ -80,23 +80,28 @@ def teach_jumps(grid: Record, arm: Record, survey: Record, move: float, pull: Re
     t, value = pull.time, pull.value
     mean, variance, added = forecast_jumps(grid, arm, t)
     sharpness = 1 / max(0.93 * move, grid.places[1] - grid.places[0])
-    for cell in range(_CELLS):
-        place = grid.places[cell]
-        either = value * place + (1 - value) * (1 - place)
-        grid.likelihood[cell] = (
-            max(either, 1e-3) if survey.binary else _bell((value - place) * sharpness) + 1e-3
-        )
+    share = min(max(value, 0.0), 1.0)
+    for at in range(0, _CELLS, LANES):
+        places = lanes(grid.places, at)
+        if survey.binary:
+            set_lanes(grid.likelihood, at, share * places + (1 - share) * (1 - places))
+        else:
+            set_lanes(grid.likelihood, at, _bell((value - places) * sharpness) + 1e-3)
     for h in range(len(HAZARDS)):
-        if arm.last_pull < 0:
-            arm.norms[h] = 1.0
-            for cell in range(_CELLS):
-                arm.chances[h, cell] = 0.0
-        chance, total, first, second = _jumped(arm, h, t), 0.0, 0.0, 0.0
-        kept = (1 - chance) / arm.norms[h]
-        for cell in range(_CELLS):
-            after = (kept * arm.chances[h, cell] + chance * grid.prior[cell]) * grid.likelihood[cell]
-            arm.chances[h, cell], place = after, grid.places[cell]
-            total, first, second = total + after, first + after * place, second + after * place * place
+        # Before an arm's first pull the chance is 1, so whatever its posterior held drops out.
+        chance = _jumped(arm, h, t)
+        kept, totals = (1 - chance) / arm.norms[h] if chance < 1 else 0.0, same_lanes(0.0)
+        firsts = seconds = totals
+        for at in range(0, _CELLS, LANES):
+            before, places = kept * lanes(arm.chances, h * _CELLS + at), lanes(grid.places, at)
+            after = (before + chance * lanes(grid.prior, at)) * lanes(grid.likelihood, at)
+            set_lanes(arm.chances, h * _CELLS + at, after)
+            totals, firsts, seconds = (
+                totals + after,
+                firsts + after * places,
+                seconds + after * places * places,
+            )
+        total, first, second = sum_of(totals), sum_of(firsts), sum_of(seconds)
         arm.norms[h], arm.means[h] = total, first / total
         arm.variances[h] = max(second / total - arm.means[h] ** 2, 0.0)
         grid.odds[h] *= total

@@ -105,7 +105,7 @@ def teach_laws(
         value = mean + min(max(error, -limit), limit)
     _filter_and_weigh(bank, fitted, arm, t - arm.last_pull if arm.last_pull >= 0 else 0, value)
     arm.last_pull, bank.seen = t, bank.seen + 1
-    if bank.seen >= bank.due and bank.spread > 0:
+    if bank.seen >= bank.due and bank.spread > 1e-12 * survey.spread**2:  # One look leaves only rounding.
         bank.model, bank.level, bank.scale = likeliest(bank, fitted)
         bank.due = bank.seen + 1 + min(bank.seen // 6, 100)
     return mean, variance

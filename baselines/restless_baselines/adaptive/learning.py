@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from restless_baselines.adaptive.index import JOINT, JUMPS, LAWS, blend, forecast
+from restless_baselines.adaptive.blending import JOINT, JUMPS, LAWS, blend, forecast
 from restless_baselines.adaptive.joint import MOST_ARMS, teach_joint
 from restless_baselines.adaptive.jumps import teach_jumps
 from restless_baselines.adaptive.laws import rested_mean, teach_laws

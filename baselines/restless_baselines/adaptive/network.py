@@ -1,4 +1,4 @@
-"""The small network that turns features into the weights of an arm's forecasts, and into a temper."""
+"""The small network that turns features into the weights of an arm's forecasts, and the gains of a look."""
 
 import math
 
@@ -7,17 +7,16 @@ import numpy as np
 from restless_baselines.adaptive.records import Record, layout, singles
 from restless_gym import apply_layer, inlined
 
-# The inputs that all arms share and that each has of its own, and the widths of the three layers.
-SHARED, OWN, WIDE, NARROW, OUTPUTS = 64, 32, 64, 32, 16
-#: The temper is four factors: one on each bonus, and one on how sharply the blend favours a forecast.
-DOUBT, NEGLECT, NOVELTY, SHARPNESS, TEMPERS = range(5)
-#: The temper has weights of its own for each regime, which says what kind of forecast does best.
-ROUGH, SMOOTH, NOISY, JUMPY, SHARING, CYCLIC, CHAINED, CLICKING, REGIMES = range(9)
+# The inputs that all arms share and that each has of its own, and the widths of the layers.
+SHARED, OWN, DIGEST, WIDE, NARROW, OUTPUTS = 64, 48, 32, 64, 32, 16
 #: Each output is kept within these bounds, and is then a logarithm.
 LOWEST, HIGHEST = -16.0, 8.0
 
-# The outputs read both kinds of input and both hidden layers. The tempers read only the shared inputs.
+# The digest reads only the shared inputs. The outputs read the inputs, and the wide and narrow layers.
 NETWORK = layout(
+    shared_to_digest=singles(SHARED, DIGEST),
+    digest_biases=singles(DIGEST),
+    digest_to_wide=singles(DIGEST, WIDE),
     shared_to_wide=singles(SHARED, WIDE),
     own_to_wide=singles(OWN, WIDE),
     wide_biases=singles(WIDE),
@@ -28,17 +27,15 @@ NETWORK = layout(
     wide_to_outputs=singles(WIDE, OUTPUTS),
     narrow_to_outputs=singles(NARROW, OUTPUTS),
     output_biases=singles(OUTPUTS),
-    shared_to_tempers=singles(SHARED, REGIMES * TEMPERS),
-    temper_biases=singles(REGIMES * TEMPERS),
 )
 # The contexts are the shared inputs' parts of two layers.
 ROOM = layout(
+    digest=singles(DIGEST),
     wide_context=singles(WIDE),
     output_context=singles(OUTPUTS),
     wide=singles(WIDE),
     narrow=singles(NARROW),
     outputs=singles(OUTPUTS),
-    tempers=singles(REGIMES * TEMPERS),
 )
 
 
@@ -61,8 +58,10 @@ def _rectify(values: np.ndarray) -> None:
 @inlined
 def set_context(network: Record, room: Record, shared: np.ndarray) -> None:
     apply_layer(network.wide_biases, shared, network.shared_to_wide, room.wide_context)
+    apply_layer(network.digest_biases, shared, network.shared_to_digest, room.digest)
+    _rectify(room.digest)
+    apply_layer(room.wide_context, room.digest, network.digest_to_wide, room.wide_context)
     apply_layer(network.output_biases, shared, network.shared_to_outputs, room.output_context)
-    apply_layer(network.temper_biases, shared, network.shared_to_tempers, room.tempers)
 
 
 @inlined

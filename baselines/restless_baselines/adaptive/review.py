@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from restless_baselines.adaptive.blending import JOINT
 from restless_baselines.adaptive.cycles import FEWEST_TURNS, drop_weakest, evident_cycle, settle, try_cycle
-from restless_baselines.adaptive.index import JOINT
 from restless_baselines.adaptive.joint import LEVELS, MOST_CYCLES, MOST_STATES
 from restless_baselines.adaptive.jumps import lay_grid, teach_jumps
 from restless_baselines.adaptive.laws import clear_laws

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from restless_baselines.adaptive import index, joint, jumps, laws, levels, network, survey, track
+from restless_baselines.adaptive import blending, joint, jumps, laws, levels, network, survey, track
 from restless_baselines.adaptive.records import layout, singles
 from restless_gym import Problem, aligned_zeros, check_memory
 
@@ -20,8 +20,9 @@ _MIND = layout(
     "latest earlier farthest "  # the last two arms to be played, and the highest number among all so far
     "context_due regime "  # when the shared features are next read, and which of the tempers is in force
     "reviewed refitted "  # the pay-offs seen at the latest review, and at the latest fit of the joint filter
+    "led_since "  # when an arm last took the lead
     "eager",  # whether reviews come more often
-    "left bar",  # the steps to come, and the least mean among the arms in play
+    "left bar",  # the steps to come, and the mean that an arm must have to lead
     survey=survey.SURVEY,
     bank=laws.BANK,
     grid=jumps.GRID,
@@ -29,12 +30,12 @@ _MIND = layout(
     track=track.TRACK,
     room=network.ROOM,
     features=singles(network.SHARED),
-    temper=network.TEMPERS,
 )
 _ARM = layout(
     "last_pull forecast_at weighed_at",
     "last_payoff blend deviation "  # the last is that of the blend's error
     "doubt novelty "  # its bonuses: for its present value, in deviations, and for its long-run mean
+    "gain lag steepness impatience "  # when the network last ran: a look's gain over the arm's age, and more
     "growth unsettled "  # under the law in force: the variance's share added by a step, and the offset's
     "move count total",  # the survey's
     laws=laws.ARM,
@@ -42,9 +43,9 @@ _ARM = layout(
     levels=levels.ARM,
     track=track.ARM,
     features=singles(network.OWN),
-    forecasts=index.FORECASTS,
-    variances=index.FORECASTERS,
-    weights=index.WEIGHTS,
+    forecasts=blending.FORECASTS,
+    variances=blending.FORECASTERS,
+    weights=blending.WEIGHTS,
 )
 
 

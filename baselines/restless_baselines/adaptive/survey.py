@@ -82,7 +82,7 @@ def _misfit(pulls: np.ndarray, arms: np.ndarray, origin: float, slope: float, lo
     """How badly the arms' steps fit sizes in proportion to 1 + slope * (pay-off - origin), in nats."""
     for arm in arms:
         arm.count = arm.total = 0.0
-    misfit, product = 0.0, 1.0
+    misfit, product, steps, turns, rose = 0.0, 1.0, 0, 1, False
     for pull in pulls:
         step = abs(pull.payoff - pull.previous)
         if pull.gap == 1 and step < longest:
@@ -90,11 +90,15 @@ def _misfit(pulls: np.ndarray, arms: np.ndarray, origin: float, slope: float, lo
             arms[pull.arm].count += 1
             arms[pull.arm].total += step / size
             product *= size
+            rises = pull.payoff > pull.previous
+            steps, turns, rose = steps + 1, turns + (rises != rose), rises
             if product > 1e200:
                 misfit, product = misfit + math.log(product), 1.0
     for arm in arms:
         misfit += arm.count * math.log(arm.total) if arm.total else 0.0
-    return misfit + math.log(product) + (5 + 0.004 * pulls.size) * (slope > 0)
+    # On a smooth path, a run of steps one way is little more evidence than one step.
+    toll = (5 + 0.004 * pulls.size) * min(max(steps / turns / 3, 1.0), 30.0)
+    return misfit + math.log(product) + toll * (slope > 0)
 
 
 @compiled

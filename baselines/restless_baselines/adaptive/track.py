@@ -2,7 +2,7 @@
 
 import math
 
-from restless_baselines.adaptive.index import FORECASTERS, FORECASTS
+from restless_baselines.adaptive.blending import FORECASTERS, FORECASTS
 from restless_baselines.adaptive.records import Record, layout
 from restless_gym import inlined
 
@@ -23,7 +23,8 @@ TRACK = layout(
     misses=(2, FORECASTS),
 )
 # `surprise` is the latest error, and `excess` the mean of the latest few of this visit.
-ARM = layout(reals=f"{_RETURNS} surprise excess")
+# A lead is a value less the bar, in spreads. `bar` is that at its last pull, and `led_at` when it last led.
+ARM = layout("led_at", f"{_RETURNS} surprise excess bar lead usual_lead best_lead lead_change")
 
 OVERALL, ON_RETURNS = range(2)
 # Deficits fade, and are capped, so that a change of law is followed.
@@ -64,9 +65,17 @@ def _note_return(whose: Record, error: float, wins: bool, memory: float) -> None
 
 
 @inlined
+def _note_lead(own: Record, lead: float) -> None:
+    rate = 1 / max(min(own.returns, 6), 1)
+    own.lead_change += rate * (abs(lead - own.lead) * (own.returns > 1) - own.lead_change)
+    own.lead, own.usual_lead = lead, own.usual_lead + rate * (lead - own.usual_lead)
+    own.best_lead = max(lead, own.best_lead + rate * rate * (lead - own.best_lead))
+
+
+@inlined
 def keep_track(track: Record, arm: Record, survey: Record, pull: Record, bar: float) -> None:
     """Note how the arm's forecasts did. `bar` is the mean that an arm had to beat."""
-    own, value = arm.track, pull.value
+    own, value, arm.track.bar = arm.track, pull.value, bar
     deviation = math.sqrt(arm.deviation**2 + arm.move**2)
     error = (value - arm.blend) / deviation
     far = max(abs(value - survey.centre) / survey.spread, abs(error)) > 6 * survey.slack
@@ -82,6 +91,7 @@ def keep_track(track: Record, arm: Record, survey: Record, pull: Record, bar: fl
     elif pull.gap > 1:
         _note_return(own, error, value > bar, 10.0)
         _note_return(track, error, value > bar, 100.0)
+        _note_lead(own, min(max((value - bar) / survey.spread, -6.0), 6.0))
         lately, ever = 1 / min(track.returns + 1, 12), 1 / min(track.returns + 1, 200)
         for place in range(FORECASTS):
             miss = min(abs(value - arm.forecasts[place]) / deviation, 8.0) + 0.01

@@ -15,19 +15,24 @@ from restless_baselines.adaptive.joint import (
     FAST,
     LEVELS,
     OWN,
+    STRIDE,
     TRACE,
     WALK,
-    multiply,
+    product,
     set_basis,
+    set_keep,
     set_row,
     teach_joint,
 )
+from restless_baselines.adaptive.phases import clear_phases
 from restless_baselines.adaptive.records import Record
 from restless_gym import compiled
+from restless_gym.jit.lanes import LANES, lanes, multiply_add, same_lanes, set_lanes, sum_of
 
 
 def clear_joint(joint: Record, n_arms: int, fitted: Record) -> None:
     joint["arms"], joint["cycles"], joint["pivot"], joint["shocks"] = n_arms, 0, 0, fitted["shocks"]
+    joint["calm"], joint["loosening"] = fitted["calm"], fitted["loosening"]
     for name in ("white", "offsets", "wander", "drifts", "sizes", "loudness"):
         joint[name] = 1
 
@@ -58,6 +63,11 @@ def _set_variances(joint: Record, survey: Record, fitted: Record, span: int) -> 
 
 
 @compiled
+def _padded(size: int) -> int:
+    return -(-size // LANES) * LANES
+
+
+@compiled
 def run_forwards(
     joint: Record, survey: Record, fitted: Record, pulls: np.ndarray, gains: np.ndarray
 ) -> float:
@@ -65,12 +75,14 @@ def run_forwards(
     now = pulls[-1].time
     for cycle in range(joint.cycles):
         joint.phases[cycle] = (joint.phases[cycle] + joint.rates[cycle] * (now - joint.pivot)) % (2 * math.pi)
-    joint.pivot = now
+    joint.pivot, joint.unrest = now, 1.0
     _set_variances(joint, survey, fitted, now - pulls[0].time + 1)
-    for i in range(joint.states):
-        joint.state[i] = 0.0
-        for j in range(joint.states):
-            joint.covariance[i, j] = joint.initial[i] * (i == j)
+    clear_phases(joint, pulls[0].time)
+    width = _padded(joint.states)
+    for i in range(width):
+        joint.state[i], joint.decay[i] = 0.0, joint.decay[i] * (i < joint.states)
+        for j in range(width):
+            joint.covariance[i, j] = joint.initial[i] * (i == j < joint.states)
     joint.state[joint.arms * joint.block + WALK] = survey.centre
     for arm in range(joint.arms):
         joint.streak[arm] = 0.0
@@ -80,8 +92,8 @@ def run_forwards(
         if pull.time != ready:
             set_basis(joint, pull.time)
         mean, variance = teach_joint(joint, survey, pull)
-        for i in range(joint.states):
-            gains[np.uint64(place * joint.states + i)] = joint.gain[i]
+        for at in range(0, width, LANES):
+            set_lanes(gains, place * width + at, lanes(joint.gain, at))
         fit -= (math.log(variance) + min((pull.value - mean) ** 2 / variance, (CLIP * survey.slack) ** 2)) / 2
         ready = pull.time + pull.closes
     return fit
@@ -91,9 +103,10 @@ def run_forwards(
 def run_backwards(joint: Record, survey: Record, pulls: np.ndarray, gains: np.ndarray) -> None:
     """Sum each state's and each arm's energy and freedom, per unit of variance, after `run_forwards`."""
     size, r, n, link, keep = joint.states, joint.adjoint, joint.information, joint.link, joint.keep
-    for i in range(size):
+    width = _padded(size)
+    for i in range(width):
         r[i] = joint.energy[i] = joint.freedom[i] = 0.0
-        for j in range(size):
+        for j in range(width):
             n[i, j] = 0.0
     for arm in range(joint.arms):
         joint.noise_energy[arm] = joint.noise_freedom[arm] = joint.insight[arm] = 0.0
@@ -101,23 +114,26 @@ def run_backwards(joint: Record, survey: Record, pulls: np.ndarray, gains: np.nd
         pull, smoothed = pulls[place], pulls[place].error * pulls[place].precision
         set_basis(joint, pull.time)
         set_row(joint, pull.arm, pull.time)
-        for i in range(size):
-            joint.energy[i] += pull.closes * r[i] ** 2
-            joint.freedom[i] += pull.closes * n[i, i]
-            keep[i] = joint.decay[i] if pull.closes else 1.0
-            joint.gain[i] = keep[i] * gains[np.uint64(place * size + i)]
-        multiply(n, joint.gain, size, link)
-        weight = pull.precision
-        for i in range(size):
-            smoothed -= joint.gain[i] * r[i]
-            weight += joint.gain[i] * link[i]
-        for i in range(size):
-            r[i] = keep[i] * r[i] + joint.row[i] * smoothed + TRACE
-            link[i] = keep[i] * link[i] - weight / 2 * joint.row[i]
-        for i in range(size):
-            kept, row, linked = keep[i], joint.row[i], link[i]
-            for j in range(size):
-                n[i, j] = kept * keep[j] * n[i, j] - (row * link[j] + linked * joint.row[j]) + TRACE
+        set_keep(joint, pull.closes)
+        for at in range(0, size, LANES):
+            set_lanes(joint.gain, at, lanes(keep, at) * lanes(gains, place * width + at))
+            set_lanes(joint.energy, at, lanes(joint.energy, at) + pull.closes * lanes(r, at) * lanes(r, at))
+        for i in range(np.uint64(size * pull.closes)):
+            joint.freedom[i] += n[i, i]
+        explained = weights = same_lanes(0.0)
+        for at in range(0, size, LANES):
+            gain, linked = lanes(joint.gain, at), product(n, joint.gain, 0, size, at)
+            set_lanes(link, at, linked)
+            explained, weights = explained + gain * lanes(r, at), weights + gain * linked
+        smoothed, weight = smoothed - sum_of(explained), pull.precision + sum_of(weights)
+        for at in range(0, size, LANES):
+            set_lanes(r, at, lanes(keep, at) * lanes(r, at) + lanes(joint.row, at) * smoothed + TRACE)
+            set_lanes(link, at, lanes(keep, at) * lanes(link, at) - weight / 2 * lanes(joint.row, at))
+        for i in range(np.uint64(size)):
+            kept, row, linked, start = keep[i], joint.row[i], link[i], int(i) * STRIDE
+            for at in range(0, size, LANES):
+                added = TRACE - (row * lanes(link, at) + linked * lanes(joint.row, at))
+                set_lanes(n, start + at, multiply_add(kept * lanes(keep, at), lanes(n, start + at), added))
         # Wild values count as large ones. Otherwise variances far too small would make all values wild.
         joint.noise_energy[pull.arm] += smoothed**2 + pull.wild * CLIP**2 / joint.noise[pull.arm]
         joint.noise_freedom[pull.arm] += weight
