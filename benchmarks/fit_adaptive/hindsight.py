@@ -5,7 +5,7 @@ from problems import Rng
 from recorder import Log
 
 import restless_gym as rg
-from restless_baselines.adaptive.survey import FARTHEST
+from restless_baselines.adaptive.survey import value_of
 
 # The notes drawn from an episode: for the blend, for the gains if those are as large as usual, and at most.
 FOR_BLEND, FOR_GAINS, MOST = 40, 80, 3000
@@ -55,11 +55,12 @@ def _all_gains(steps: np.ndarray, means: np.ndarray, times: np.ndarray, gains: n
             gains[place, 1] = periodic_gain(steps, means, t)
 
 
-def _values(steps: np.ndarray, payoffs: np.ndarray) -> np.ndarray:
-    """In spreads, on the scale in force at each step."""
-    values, bend = np.clip((payoffs - steps["origin"]) / steps["unit"], -FARTHEST, FARTHEST), steps["bend"]
-    np.divide(np.log1p(bend * np.abs(values)), bend, out=values, where=bend * values > 0)
-    return values / steps["spread"]
+@rg.compiled
+def _true_leads(steps: np.ndarray, means: np.ndarray, leads: np.ndarray) -> None:
+    """In spreads, on the scale in force at each step, whose record stands in for the survey."""
+    for place, step in enumerate(steps):
+        other, leader = value_of(step, means[place, step.arm]), value_of(step, means[place, step.leader])
+        leads[place] = other / step.spread - leader / step.spread
 
 
 def weighty_notes(rng: Rng, log: Log, means: np.ndarray, regret: float) -> np.ndarray:
@@ -79,6 +80,5 @@ def weighty_notes(rng: Rng, log: Log, means: np.ndarray, regret: float) -> np.nd
     drawn = np.repeat(np.arange(len(times)), rng.poisson(chances * min(MOST / (chances.sum() + 1e-9), 1)))
     times, steps, notes = times[drawn], steps[drawn], log.notes[times[drawn]]
     notes["gains"], notes["weights"] = gains[drawn], weights[drawn] / chances[drawn, None]
-    other, leader = (_values(steps, means[times, steps[who]]) for who in ("arm", "leader"))
-    notes["truth"] = other - leader
+    _true_leads(steps, means[times], notes["truth"])
     return notes

@@ -6,6 +6,7 @@ from trials import JITTER
 from restless_baselines.adaptive.temper import REGIMES
 
 # For each regime, the factors in the order of their names in the agent's temper.py.
+# They start near where earlier fits ended.
 FIRST_TEMPERS = np.log(
     [
         [0.75, 0.85, 0.33, 0.24, 0.14, 700, 1.8],  # rough

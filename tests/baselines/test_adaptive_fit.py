@@ -28,8 +28,7 @@ def test_the_agent_computes_what_was_trained(part):
     blend.learn(np.random.default_rng(0), 1e-3)
     assert blend.losses(notes).sum() < before
 
-    agent = part("recorder").Recorder(pack(shipped | blend.layers()))
-    room, network = aligned_zeros((1,), ROOM)[0], agent.fitted[0]["network"]
+    room, network = aligned_zeros((1,), ROOM)[0], pack(shipped | blend.layers())[0]["network"]
     shared, own = notes[-1]["shared"], notes[-1]["own"][0]
     set_context(network, room, shared)
     run_network(network, room, own)

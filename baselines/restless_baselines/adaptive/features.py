@@ -17,11 +17,11 @@ LONG = 4000
 
 
 @inlined
-def describe_problem(mind: Record, fitted: Record, joint: Record, left: float) -> None:
+def describe_problem(mind: Record, fitted: Record, joint: Record) -> None:
     survey, bank, track, levels, features = mind.survey, mind.bank, mind.track, mind.levels, mind.features
     unit, law = 1 / survey.spread, bank.model
     told = (
-        left / 10,
+        mind.left / 10,
         min(survey.seen / survey.budget, 1.0 * LONG) / 10,
         min(mind.arms / survey.budget, 60.0),
         # The pay-offs.

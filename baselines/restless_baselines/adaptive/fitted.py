@@ -18,8 +18,9 @@ FILE = Path(__file__).with_name("fitted.npz")
 FITTED = layout(
     reals="blur blur_spread exact_say jump_offsets "  # laws.py and evidence.py
     "jump_size rate_jump_size "  # jumps.py
-    "fast_time medium_time white offsets height wander firmness likeness fast_share "  # the joint filter
-    "calm loosening cycle_worth cycle_toll",  # cycles.py
+    "fast_time medium_time white offsets height wander firmness likeness "  # variances.py
+    "fast_share calm loosening "  # joint.py
+    "cycle_worth cycle_toll",  # cycles.py
     tempers=(REGIMES, TEMPERS),
     drifts=6,
     shocks=6,

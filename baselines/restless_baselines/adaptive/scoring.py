@@ -22,7 +22,7 @@ _CONTEXT_KEPT = 12
 
 @inlined
 def _read_context(mind: Record, fitted: Record, joint: Record, t: int) -> None:
-    describe_problem(mind, fitted, joint, mind.left)
+    describe_problem(mind, fitted, joint)
     set_context(fitted.network, mind.room, mind.features)
     mind.regime = regime(mind, fitted, joint)
     mind.context_due = t + 1 + min(t // 8, int(mind.left) // 4, _CONTEXT_KEPT)

@@ -75,7 +75,8 @@ def _note_lead(own: Record, lead: float) -> None:
 @inlined
 def keep_track(track: Record, arm: Record, survey: Record, pull: Record, bar: float) -> None:
     """Note how the arm's forecasts did. `bar` is the mean that an arm had to beat."""
-    own, value, arm.track.bar = arm.track, pull.value, bar
+    own, value = arm.track, pull.value
+    own.bar = bar
     deviation = math.sqrt(arm.deviation**2 + arm.move**2)
     error = (value - arm.blend) / deviation
     far = max(abs(value - survey.centre) / survey.spread, abs(error)) > 6 * survey.slack
